@@ -1,0 +1,1 @@
+"""Estimators and fitted learners, to float64 ONNX. Only child processes import this."""

@@ -1,0 +1,1 @@
+"""A made-up partner and laboratory, to try the service on."""

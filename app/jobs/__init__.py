@@ -1,0 +1,1 @@
+"""Job records, their queue, and child processes."""

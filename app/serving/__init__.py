@@ -1,0 +1,1 @@
+"""Predicting with stored models, and listing, reading and deleting them."""

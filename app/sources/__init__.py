@@ -1,0 +1,1 @@
+"""Registering source models."""

@@ -1,0 +1,1 @@
+"""Users' files and JSON, to named columns of numbers."""
