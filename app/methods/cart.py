@@ -7,6 +7,8 @@ a span `start:end` of `rows`, and `rows[f, start:end]` are its rows by rising fe
 Row numbers are unsigned, which spares numba its check for negative indices.
 """
 
+from typing import TypeVar
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -14,8 +16,12 @@ from numpy.typing import NDArray
 from app.methods.arrays import Indices, Matrix, Vector
 
 Rows = NDArray[np.uint32]
+Function = TypeVar("Function")
 
-compiled = njit(cache=True, nogil=True, error_model="numpy")
+
+def compiled(function: Function) -> Function:
+    jitted: Function = njit(cache=True, nogil=True, error_model="numpy")(function)
+    return jitted
 
 
 @compiled

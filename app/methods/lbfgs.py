@@ -17,7 +17,7 @@ LEAST_CURVATURE = 1e-10
 
 
 def _dot(a: Batch, b: Batch) -> Batch:
-    products: Batch = np.vecdot(a, b, keepdims=True)
+    products: Batch = np.vecdot(a, b)[:, None]
     return products
 
 

@@ -38,8 +38,7 @@ class Trees:
         from app.methods import cart  # Loads numba, which the API does without.
 
         nodes = self.feature, self.threshold, self.left, self.right, self.value
-        mean: Vector = cart.predict(np.ascontiguousarray(x), self.roots, *nodes)
-        return mean
+        return cart.predict(np.ascontiguousarray(x), self.roots, *nodes)
 
 
 Fitted = Layers | Trees

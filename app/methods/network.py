@@ -45,7 +45,7 @@ def objective(
     slopes = unpack(gradient, sizes)
     for _, bias_slope in slopes:
         bias_slope[:] = 0
-    loss = np.vecdot(error, error, axis=1) + np.vecdot(gradient, parameters, keepdims=True)
+    loss = np.vecdot(error.mT, error.mT) + np.vecdot(gradient, parameters)[:, None]
     ones = np.ones((1, len(x)), x.dtype)
     for depth in reversed(range(len(layers))):
         weight_slope, bias_slope = slopes[depth]

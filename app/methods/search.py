@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from app.errors import Invalid
 from app.methods.arrays import Indices, Matrix, Vector
 from app.methods.blend import blend, transformed_target
 from app.methods.learner import Fitted, Learner
@@ -114,6 +115,10 @@ def search(
     # ρ needs no refit: it only mixes held-out predictions.
     searched = learnt[:, : len(grid.taus)]
     mse = np.stack([((sample.y - blend(searched, source, r)) ** 2).mean(-1) for r in grid.rhos], -1)
+    if not np.isfinite(mse).all():
+        raise Invalid(
+            "overflow", "The errors overflow: a column mixes values of vastly different sizes."
+        )
     i, t, r = _simplest_best(mse, grid, float(sample.y.var()))
     learner, tau, rho = grid.learners[i], grid.taus[t], grid.rhos[r]
     return Transfer(

@@ -1,0 +1,30 @@
+"""Where the API key comes from."""
+
+import os
+import secrets
+from contextlib import suppress
+
+from app.settings import Settings
+from app.storage.blobs import write_durably
+
+
+def existing_key(settings: Settings) -> str | None:
+    if settings.api_key:
+        return settings.api_key.get_secret_value()
+    with suppress(FileNotFoundError):
+        return (settings.store / "api_key").read_text().strip()
+    return None
+
+
+def ensure_key(settings: Settings) -> str:
+    """The key, which is made and saved in the store if there is none."""
+    if existing_key(settings) is None:
+        # Linking a finished file means that processes which start together agree on one key.
+        draft = settings.store / f"api_key.{secrets.token_hex(4)}"
+        write_durably(draft, f"{secrets.token_urlsafe(32)}\n".encode())
+        with suppress(FileExistsError):
+            os.link(draft, settings.store / "api_key")
+        draft.unlink()
+    if not (key := existing_key(settings)):
+        raise SystemExit(f"{settings.store / 'api_key'} is empty. Delete it to get a new key.")
+    return key

@@ -1,0 +1,52 @@
+"""Failures that a user can act on. Each has a stable code, and says what to do."""
+
+
+class Problem(Exception):  # noqa: N818
+    status = 500
+
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(detail)
+        self.code, self.detail = code, detail
+
+
+class Unauthorised(Problem):
+    status = 401
+
+
+class NotFound(Problem):
+    status = 404
+
+
+class Conflict(Problem):
+    status = 409
+
+
+class TooLarge(Problem):
+    status = 413
+
+
+class Invalid(Problem):
+    status = 422
+
+
+class Busy(Problem):
+    status = 429
+
+
+class SourceFailed(Problem):
+    status = 502
+
+
+class Unavailable(Problem):
+    status = 503
+
+
+def quoted(value: object) -> str:
+    """A user's value as it may stand in a message."""
+    text = repr(value)
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def listed(values: list[str]) -> str:
+    more = f" and {len(values) - 10} more" if len(values) > 10 else ""
+    return ", ".join(map(quoted, values[:10])) + more

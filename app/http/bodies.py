@@ -1,0 +1,117 @@
+"""Reading a request that is either JSON or a multipart form with a `file`."""
+
+import asyncio
+from collections import Counter
+from typing import Annotated, Any, TypeVar, get_args, get_origin
+
+from fastapi import Request
+from pydantic import AfterValidator, BaseModel, Field, ValidationError, WithJsonSchema
+from pydantic_core import from_json
+from starlette.datastructures import FormData, UploadFile
+from starlette.types import Message
+
+from app.errors import Invalid, TooLarge, listed
+from app.http.problems import invalid_fields
+from app.http.resources import resources_of
+from app.settings import MB
+
+# A body up to this size is parsed in less time than it takes to hand it to a thread.
+INLINE_BYTES = 64_000
+
+
+class Body(BaseModel, extra="forbid", allow_inf_nan=False):
+    """An unknown field is refused, since a misspelt option would else be ignored."""
+
+
+def _distinct(names: list[str]) -> list[str]:
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"{listed(repeated)} is given more than once")
+    return names
+
+
+ColumnNames = Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)]
+File = Annotated[bytes, Field(strict=True), WithJsonSchema({"type": "string", "format": "binary"})]
+Json = TypeVar("Json", bound=Body)
+Form = TypeVar("Form", bound=Body)
+
+
+async def read_body(
+    request: Request, as_json: type[Json], as_form: type[Form], *, limit: str
+) -> Json | Form:
+    """`limit` names the setting that bounds the body's megabytes."""
+    request = _bounded(request, limit)
+    try:
+        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+            async with request.form(max_files=5, max_fields=20_000) as form:
+                return as_form.model_validate(await _fields(form, as_form))
+        body = await request.body()
+        if len(body) <= INLINE_BYTES:
+            return _parse(body, as_json)
+        return await asyncio.to_thread(_parse, body, as_json)
+    except ValidationError as error:
+        raise invalid_fields(error.errors(include_input=False)) from None
+
+
+def _parse(body: bytes, shape: type[Json]) -> Json:
+    # Validating parsed values keeps pydantic from holding a large table in two forms.
+    try:
+        values = from_json(body)
+    except ValueError as error:
+        raise Invalid(
+            "invalid_json",
+            f"The body is not valid JSON: {error}. To send a file, use a multipart form.",
+        ) from None
+    return shape.model_validate(values, strict=True)
+
+
+def _bounded(request: Request, limit: str) -> Request:
+    settings, received = resources_of(request).settings, 0
+
+    def check(size: int) -> None:
+        if size > getattr(settings, limit) * MB:
+            raise TooLarge(
+                "too_large", f"The limit in MB for this body is {settings.limit(limit)}."
+            )
+
+    async def receive() -> Message:
+        nonlocal received
+        message = await request.receive()
+        received += len(message.get("body", b""))
+        check(received)
+        return message
+
+    check(int(request.headers.get("content-length", 0)))
+    return Request(request.scope, receive)
+
+
+async def _fields(form: FormData, shape: type[Body]) -> dict[str, object]:
+    """A list is a repeated field, or one field in JSON. An empty field counts as absent."""
+    fields: dict[str, object] = {}
+    for name in form:
+        values = [
+            await value.read() if isinstance(value, UploadFile) else value
+            for value in form.getlist(name)
+            if value != ""
+        ]
+        if not values:
+            continue
+        if name in shape.model_fields and _is_list(shape.model_fields[name].annotation):
+            fields[name] = [item for value in values for item in _items(value)]
+        elif len(values) == 1:
+            fields[name] = values[0]
+        else:
+            raise Invalid("invalid_request", f"`{name[:80]}` is given more than once.")
+    return fields
+
+
+def _is_list(annotation: Any) -> bool:
+    return get_origin(annotation) is list or any(map(_is_list, get_args(annotation)))
+
+
+def _items(value: str | bytes) -> list[object]:
+    try:
+        parsed = from_json(value)
+    except ValueError:
+        return [value]
+    # A column may well be called 1100 or true.
+    return parsed if isinstance(parsed, list) else [parsed if isinstance(parsed, dict) else value]

@@ -1,0 +1,43 @@
+"""The parts of the OpenAPI document that FastAPI cannot derive from the routes' signatures."""
+
+from typing import Any
+
+from app.http.bodies import Body
+from app.http.guard import PUBLIC
+from app.http.problems import MEDIA_TYPE, ProblemBody
+
+SCHEMAS = "#/components/schemas/{model}"
+
+
+def request_body(
+    as_json: type[Body], as_form: type[Body], *, example: dict[str, Any], form: dict[str, Any]
+) -> dict[str, Any]:
+    """The `openapi_extra` of a route that calls `read_body`, with an example of each body."""
+    json_schema, form_schema = (
+        shape.model_json_schema(ref_template=SCHEMAS) for shape in (as_json, as_form)
+    )
+    # Swagger UI fills each field of a form with its example, or else with a made-up value.
+    for name, field in form_schema["properties"].items():
+        field["example"] = form.get(name, field.get("default") or "")
+    content = {
+        "application/json": {"schema": json_schema, "example": example},
+        "multipart/form-data": {"schema": form_schema},
+    }
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def complete(document: dict[str, Any]) -> None:
+    """Add the key and the error body, and move the bodies' definitions to where they are sought."""
+    components = document["components"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    schemas = components["schemas"]
+    del schemas["HTTPValidationError"], schemas["ValidationError"]
+    schemas["Problem"] = ProblemBody.model_json_schema()
+    problem = {MEDIA_TYPE: {"schema": {"$ref": SCHEMAS.format(model="Problem")}}}
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            operation["security"] = [] if path in PUBLIC else [{"key": []}]
+            operation["responses"].pop("422", None)
+            operation["responses"]["default"] = {"description": "An error", "content": problem}
+            for body in operation.get("requestBody", {}).get("content", {}).values():
+                schemas |= body["schema"].pop("$defs", {})

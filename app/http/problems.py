@@ -1,0 +1,68 @@
+"""Every error, as application/problem+json (RFC 9457)."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from app.errors import Invalid, Problem, Unavailable
+
+MEDIA_TYPE = "application/problem+json"
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}}
+
+
+class ProblemBody(BaseModel):
+    title: str
+    status: int
+    code: str = Field(description="Stable, for programs.")
+    detail: str = Field(description="What is wrong, and what to do.")
+
+
+def _reply(status: int, code: str, detail: str, headers: Mapping[str, str] | None) -> Response:
+    body = ProblemBody(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+    return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
+
+
+def reply(problem: Problem) -> Response:
+    return _reply(problem.status, problem.code, problem.detail, HEADERS.get(problem.status))
+
+
+def invalid_fields(errors: Sequence[Mapping[str, Any]]) -> Invalid:
+    """From pydantic's errors, whose inputs are left out: one may be a whole table."""
+
+    def describe(error: Mapping[str, Any]) -> str:
+        field = ".".join(str(part)[:80] for part in error["loc"])
+        message = error["msg"].removeprefix("Value error, ")[:300]
+        if error["type"] == "extra_forbidden":
+            message = "There is no such field"
+        return f"`{field}`: {message}." if field else f"{message}."
+
+    return Invalid("invalid_request", " ".join(map(describe, errors[:5])))
+
+
+async def _handle(request: Request, error: Exception) -> Response:
+    match error:
+        case Problem():
+            return reply(error)
+        case RequestValidationError():
+            return reply(invalid_fields(error.errors()))
+        case HTTPException():
+            code = HTTPStatus(error.status_code).name.lower()
+            return _reply(error.status_code, code, error.detail, error.headers)
+        case ClientDisconnect():
+            return reply(Invalid("incomplete_body", "The request ended before its body did."))
+        case OperationalError():
+            return reply(Unavailable("database_unavailable", "The database does not answer."))
+    return reply(Problem("internal_error", "This is a fault in taurho. The log has the details."))
+
+
+def install(app: FastAPI) -> None:
+    expected = Problem, RequestValidationError, HTTPException, ClientDisconnect, OperationalError
+    for kind in *expected, Exception:
+        app.add_exception_handler(kind, _handle)

@@ -1,0 +1,26 @@
+"""What an API process holds, for its routes to use."""
+
+from dataclasses import dataclass
+
+from fastapi import Request
+
+from app.jobs.children import Children
+from app.jobs.queue import JobQueue
+from app.models.cache import ModelCache
+from app.settings import Settings
+from app.storage.store import Store
+
+
+@dataclass(frozen=True)
+class Resources:
+    settings: Settings
+    store: Store
+    models: ModelCache
+    queue: JobQueue
+    children: Children
+
+
+def resources_of(request: Request) -> Resources:
+    # A plain call, since `Depends` would add half again to a small request's time.
+    resources: Resources = request.app.state.resources
+    return resources

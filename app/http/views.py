@@ -1,0 +1,41 @@
+"""How a model is shown, and how lists are paged, in more than one feature's replies."""
+
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from fastapi import Query
+from pydantic import BaseModel, Field
+
+from app.models.catalogue import Entry
+
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Offset = Annotated[int, Query(ge=0, le=1_000_000_000)]
+
+
+class ModelView(BaseModel):
+    name: str
+    version: int
+    kind: str = Field(description="`graph`, `callable` or `transferred`.")
+    features: list[str] | None = Field(description="Its columns, or null if they have no names.")
+    feature_count: int
+    sources: list[str]
+    origin: str | None = Field(description="What a source was made from.")
+    target: str | None = Field(description="The column that a transferred model predicts.")
+    notes: list[str]
+    created_at: datetime
+
+    @classmethod
+    def of(cls, entry: Entry, **more: Any) -> Self:
+        manifest = entry.manifest
+        return cls(
+            **entry.reference._asdict(),
+            kind=manifest.kind,
+            features=manifest.names if manifest.named else None,
+            feature_count=len(manifest.columns),
+            sources=manifest.source_references,
+            origin=manifest.origin,
+            target=manifest.target,
+            notes=manifest.notes,
+            created_at=entry.created_at,
+            **more,
+        )

@@ -1,0 +1,105 @@
+"""Calling a function in a child process, which can be stopped and can crash alone."""
+
+import asyncio
+import importlib
+import json
+import logging
+import multiprocessing
+import multiprocessing.forkserver
+import os
+import signal
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.connection import Connection
+
+from app import errors
+
+log = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.05
+
+
+class ChildDiedError(Exception):
+    """The child ended without an answer."""
+
+
+class Children:
+    """A process has one of these. Its children fork from a server that has imported `preload`."""
+
+    def __init__(self, preload: Sequence[str], concurrency: int) -> None:
+        # Our own threads use the cores. BLAS's would also make sums depend on the machine.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        # Else an `app.py` in the working directory would hide this package from the server.
+        os.environ["PYTHONSAFEPATH"] = "1"
+        self._context = multiprocessing.get_context("forkserver")
+        self._context.set_forkserver_preload([__name__, *preload])
+        multiprocessing.forkserver.ensure_running()
+        self._threads = ThreadPoolExecutor(concurrency)
+
+    async def call(self, function: str, *arguments: object, seconds: float) -> list[bytes]:
+        """Call `module:function`, which gives a list of bytes or None.
+
+        Raises the child's `Problem`, `TimeoutError` or `ChildDiedError`. Cancelling kills it.
+        """
+        stop = threading.Event()
+        try:
+            supervising = self._threads.submit(self._supervise, function, arguments, seconds, stop)
+            return await asyncio.wrap_future(supervising)
+        finally:
+            stop.set()
+
+    def _supervise(
+        self, function: str, arguments: Sequence[object], seconds: float, stop: threading.Event
+    ) -> list[bytes]:
+        ours, theirs = self._context.Pipe()
+        child = self._context.Process(target=_child, args=(theirs, function, arguments))
+        with ours:
+            with theirs:
+                child.start()
+            try:
+                deadline = time.monotonic() + seconds
+                while not ours.poll(POLL_SECONDS):
+                    if time.monotonic() > deadline:
+                        raise TimeoutError
+                    if stop.is_set():
+                        raise ChildDiedError
+                # Not `recv`, which unpickles: the child may have opened a hostile file.
+                answer = json.loads(ours.recv_bytes())
+                if "problem" in answer:
+                    kinds = {kind.status: kind for kind in errors.Problem.__subclasses__()}
+                    raise kinds.get(answer["status"], errors.Problem)(*answer["problem"])
+                return [ours.recv_bytes() for _ in range(answer["parts"])]
+            except (EOFError, ConnectionError) as error:
+                raise ChildDiedError from error
+            finally:
+                if child.is_alive():
+                    child.kill()
+                child.join()
+
+
+def _child(parent: Connection, function: str, arguments: Sequence[object]) -> None:
+    # Ctrl-C reaches the whole process group, but only the parent knows what it means for the work.
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+    parts: list[bytes] = []
+    module, _, name = function.partition(":")
+    try:
+        parts = getattr(importlib.import_module(module), name)(*arguments) or []
+        answer: dict[str, object] = {"parts": len(parts)}
+    except errors.Problem as problem:
+        answer = {"status": problem.status, "problem": [problem.code, problem.detail]}
+    except Exception:
+        log.exception("%s failed", function)
+        raise SystemExit(1) from None
+    for message in json.dumps(answer).encode(), *parts:
+        parent.send_bytes(message)
+
+
+def _end_with(parent: Connection) -> None:
+    # The parent never writes, so this wakes only when its end closes.
+    parent.poll(None)
+    os._exit(1)

@@ -1,0 +1,168 @@
+"""A job's row in the database, from acceptance to its one ending."""
+
+import uuid
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
+
+import sqlalchemy as sa
+from pydantic import BaseModel, Field
+
+from app.errors import Conflict, NotFound, Problem, quoted
+from app.models import catalogue
+from app.models.manifest import Manifest
+from app.storage.blobs import Blob
+from app.storage.store import Store
+from app.storage.tables import jobs, now
+
+Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+UNFINISHED = ("queued", "running")
+
+
+class Failure(BaseModel):
+    code: str
+    detail: str
+
+
+class JobSummary(BaseModel):
+    id: str
+    name: str = Field(description="The name that the model will have.")
+    status: Status
+    progress: float = Field(description="From 0 to 1.")
+    error: Failure | None
+    model: str | None = Field(description="The version that it made.", examples=["lab:1"])
+    created_at: datetime
+    finished_at: datetime | None
+
+
+class Job(JobSummary):
+    report: Any
+
+
+class Idempotency(NamedTuple):
+    key: str
+    fingerprint: str
+    """A digest of the request."""
+
+
+def _select(shape: type[BaseModel]) -> sa.Select[Any]:
+    return sa.select(*(jobs.c[field] for field in shape.model_fields))
+
+
+def _update_unfinished(job_id: str) -> sa.Update:
+    return jobs.update().where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
+
+
+def _user(job_id: str) -> str:
+    return f"job {job_id}"
+
+
+def create(
+    connection: sa.Connection,
+    *,
+    kind: str,
+    name: str,
+    plan: BaseModel,
+    rows: Blob,
+    sources: Sequence[str],
+    idempotency: Idempotency | None,
+) -> str:
+    job_id = str(uuid.uuid4())
+    key, fingerprint = idempotency or (None, None)
+    row: dict[str, object] = {"id": job_id, "kind": kind, "name": name, "status": "queued"}
+    row |= {"plan": plan.model_dump(mode="json"), "rows": rows.model_dump()}
+    try:
+        connection.execute(
+            jobs.insert(), row | {"idempotency_key": key, "fingerprint": fingerprint}
+        )
+    except sa.exc.IntegrityError as error:
+        raise _key_reused() from error
+    catalogue.hold(connection, sources, _user(job_id))
+    return job_id
+
+
+def _key_reused() -> Conflict:
+    return Conflict(
+        "idempotency_key_reused", "This Idempotency-Key came with another request. Use a new one."
+    )
+
+
+def accepted_before(store: Store, idempotency: Idempotency) -> str | None:
+    """The id of the job that this same request made, if it has."""
+    query = sa.select(jobs.c.id, jobs.c.fingerprint)
+    with store.engine.connect() as connection:
+        row = connection.execute(query.where(jobs.c.idempotency_key == idempotency.key)).first()
+    if row and row.fingerprint != idempotency.fingerprint:
+        raise _key_reused()
+    return row.id if row else None
+
+
+def count_waiting(connection: sa.Connection) -> int:
+    query = sa.select(sa.func.count()).where(jobs.c.status == "queued")
+    return connection.execute(query).scalar_one()
+
+
+def read(store: Store, job_id: str) -> Job:
+    query = _select(Job).where(jobs.c.id == job_id)
+    with store.engine.connect() as connection:
+        # PostgreSQL refuses to compare text that holds a NUL.
+        row = connection.execute(query).first() if job_id.isprintable() else None
+    if row is None:
+        raise NotFound("unknown_job", f"There is no job {quoted(job_id)}.")
+    return Job(**row._mapping)
+
+
+def summaries(store: Store, *, status: Status | None, limit: int, offset: int) -> list[JobSummary]:
+    query = _select(JobSummary).order_by(jobs.c.created_at.desc()).limit(limit).offset(offset)
+    with store.engine.connect() as connection:
+        rows = connection.execute(query.where(jobs.c.status == status) if status else query)
+        return [JobSummary(**row._mapping) for row in rows]
+
+
+def start(store: Store, job_id: str) -> tuple[str, int] | None:
+    """Count an attempt. Gives the job's kind and its attempts, or None if it has ended."""
+    update = _update_unfinished(job_id).values(status="running", attempts=jobs.c.attempts + 1)
+    with store.engine.begin() as connection:
+        row = connection.execute(update.returning(jobs.c.kind, jobs.c.attempts)).first()
+    return (row.kind, row.attempts) if row else None
+
+
+def read_input(store: Store, job_id: str) -> tuple[object, bytes]:
+    """The job's plan, as JSON values, and its rows."""
+    query = sa.select(jobs.c.plan, jobs.c.rows).where(jobs.c.id == job_id)
+    with store.engine.connect() as connection:
+        plan, rows = connection.execute(query).one()
+    return plan, store.blobs.read(Blob(**rows))
+
+
+def set_progress(store: Store, job_id: str, progress: float) -> None:
+    with store.engine.begin() as connection:
+        connection.execute(_update_unfinished(job_id).values(progress=progress))
+
+
+def _end(
+    connection: sa.Connection, job_id: str, status: Status, **values: object
+) -> sa.Row[Any, Any]:
+    """Only the first ending counts, so a job that runs twice publishes once."""
+    update = _update_unfinished(job_id).values(status=status, finished_at=now(), **values)
+    if (row := connection.execute(update.returning(jobs.c.name, jobs.c.rows)).first()) is None:
+        raise Conflict("job_ended", f"The job {job_id} has already ended.")
+    catalogue.release(connection, _user(job_id))
+    return row
+
+
+def succeed(store: Store, job_id: str, manifest: Manifest, report: BaseModel) -> None:
+    reported = report.model_dump(mode="json")
+    with store.engine.begin() as connection:
+        job = _end(connection, job_id, "succeeded", progress=1.0, report=reported)
+        model = catalogue.publish(connection, job.name, manifest, reported)
+        connection.execute(jobs.update().where(jobs.c.id == job_id).values(model=str(model)))
+    store.blobs.delete([Blob(**job.rows)])
+
+
+def abandon(store: Store, job_id: str, problem: Problem | None = None) -> None:
+    """End a job as failed or, with no problem, as cancelled."""
+    error = problem and {"code": problem.code, "detail": problem.detail}
+    with store.engine.begin() as connection:
+        job = _end(connection, job_id, "failed" if problem else "cancelled", error=error)
+    store.blobs.delete([Blob(**job.rows)])

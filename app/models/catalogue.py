@@ -1,0 +1,127 @@
+"""The stored models: publishing, finding and deleting their versions."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from app.errors import Conflict, NotFound, listed, quoted
+from app.models.manifest import MANIFEST, Manifest
+from app.models.references import Reference
+from app.storage.store import Store
+from app.storage.tables import models, names, uses
+
+ENTRIES = sa.select(models.c.name, models.c.version, models.c.manifest, models.c.created_at)
+
+
+@dataclass(frozen=True)
+class Entry:
+    reference: Reference
+    manifest: Manifest
+    created_at: datetime
+
+
+def _entry(row: sa.Row[*tuple[Any, ...]]) -> Entry:
+    manifest = MANIFEST.validate_python(row.manifest)
+    return Entry(Reference(row.name, row.version), manifest, row.created_at)
+
+
+def _matching(table: sa.Table, reference: Reference) -> sa.ColumnElement[bool]:
+    named = table.c.name == reference.name
+    return named if reference.version is None else named & (table.c.version == reference.version)
+
+
+def _unknown(reference: Reference) -> NotFound:
+    return NotFound(
+        "unknown_model", f"There is no model {quoted(str(reference))}. GET /models lists them."
+    )
+
+
+def _newest(
+    store: Store, query: sa.Select[*tuple[Any, ...]], reference: Reference
+) -> sa.Row[*tuple[Any, ...]]:
+    query = query.where(_matching(models, reference)).order_by(models.c.version.desc()).limit(1)
+    with store.engine.connect() as connection:
+        if (row := connection.execute(query).first()) is None:
+            raise _unknown(reference)
+    return row
+
+
+def resolve(store: Store, reference: Reference) -> Reference:
+    """The exact version that a reference means now."""
+    return Reference(reference.name, _newest(store, sa.select(models.c.version), reference).version)
+
+
+def find(store: Store, reference: Reference) -> Entry:
+    return _entry(_newest(store, ENTRIES, reference))
+
+
+def report(store: Store, reference: Reference) -> dict[str, Any] | None:
+    found: dict[str, Any] | None = _newest(store, sa.select(models.c.report), reference).report
+    return found
+
+
+def entries(store: Store, *, name: str | None, limit: int, offset: int) -> list[Entry]:
+    query = ENTRIES if name is None else ENTRIES.where(models.c.name == name)
+    query = query.order_by(models.c.name, models.c.version.desc()).limit(limit).offset(offset)
+    with store.engine.connect() as connection:
+        return [_entry(row) for row in connection.execute(query)]
+
+
+def publish(
+    connection: sa.Connection, name: str, manifest: Manifest, report: dict[str, Any] | None = None
+) -> Reference:
+    """Add the name's next version. The manifest's blobs must have been written."""
+    insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
+    version = connection.execute(
+        insert(names)
+        .values(name=name, last_version=1)
+        .on_conflict_do_update(
+            index_elements=["name"], set_={"last_version": names.c.last_version + 1}
+        )
+        .returning(names.c.last_version)
+    ).scalar_one()
+    row = {"name": name, "version": version, "manifest": manifest.model_dump(), "report": report}
+    connection.execute(models.insert(), row)
+    reference = Reference(name, version)
+    hold(connection, manifest.source_references, str(reference))
+    return reference
+
+
+def hold(connection: sa.Connection, sources: Iterable[str], user: str) -> None:
+    """Keep these exact versions from being deleted, until `release`."""
+    for source in map(Reference.parse, sources):
+        try:
+            connection.execute(uses.insert(), {**source._asdict(), "used_by": user})
+        except sa.exc.IntegrityError as error:
+            raise Conflict("source_deleted", f"The source {source} has been deleted.") from error
+
+
+def release(connection: sa.Connection, user: str) -> None:
+    connection.execute(uses.delete().where(uses.c.used_by == user))
+
+
+def delete(store: Store, reference: Reference) -> None:
+    """Delete one version or, for a bare name, all of them."""
+    with store.engine.begin() as connection:
+        # On PostgreSQL the lock makes a new user wait. SQLite has one writer from `release` on.
+        query = ENTRIES.where(_matching(models, reference)).with_for_update()
+        doomed = [_entry(row) for row in connection.execute(query)]
+        if not doomed:
+            raise _unknown(reference)
+        for entry in doomed:
+            release(connection, str(entry.reference))
+        users = sa.select(uses.c.used_by).where(_matching(uses, reference)).distinct()
+        if found := sorted(connection.scalars(users)):
+            raise Conflict(
+                "source_in_use",
+                f"{reference} is a source of {listed(found)}. Delete or cancel those first.",
+            )
+        versions = [entry.reference.version for entry in doomed]
+        connection.execute(
+            models.delete().where(models.c.name == reference.name, models.c.version.in_(versions))
+        )
+    store.blobs.delete(blob for entry in doomed for blob in entry.manifest.blobs.values())

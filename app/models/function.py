@@ -1,0 +1,72 @@
+"""Models that are Python callables, from modules that the operator allows."""
+
+import asyncio
+import importlib
+import logging
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from app.errors import Invalid, SourceFailed, quoted
+from app.methods.arrays import Matrix, Vector
+from app.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+class FunctionModel:
+    def __init__(self, path: str, settings: Settings) -> None:
+        self._path = path
+        self._function = _import(path, settings)
+        # The function need not be thread-safe, and a slow one holds up no other model.
+        self._thread = ThreadPoolExecutor(1)
+
+    async def predict(self, rows: Matrix) -> Vector:
+        return await asyncio.wrap_future(self._thread.submit(self._call, rows))
+
+    def _call(self, rows: Matrix) -> Vector:
+        try:
+            # A copy, since the function may change it.
+            predictions = np.array(self._function(rows.copy()), dtype=float)
+        except (Exception, SystemExit) as error:
+            log.exception("The callable %s failed", self._path)
+            raise SourceFailed(
+                "source_failed",
+                f"The callable {self._path} raised {type(error).__name__}. See the log.",
+            ) from error
+        # `squeeze` leaves no axis at all for one row.
+        if predictions.size != len(rows) or predictions.shape[:1] not in ((len(rows),), ()):
+            raise SourceFailed(
+                "source_failed",
+                f"The callable {self._path} gave an array of shape {predictions.shape} for "
+                f"{len(rows)} rows. It must give one number for each row.",
+            )
+        return predictions.reshape(len(rows))
+
+
+def _import(path: str, settings: Settings) -> Callable[[Matrix], object]:
+    module, _, name = path.partition(":")
+    # A dotted name could reach anything that the module imports.
+    if not name.isidentifier() or name.startswith("_"):
+        raise Invalid(
+            "invalid_callable", f"{quoted(path)} is not `module:function`, with a public function."
+        )
+    if not settings.allows_module(module):
+        raise Invalid(
+            "module_not_allowed",
+            f"The operator has not listed the module {quoted(module)} in TAURHO_CALLABLE_MODULES.",
+        )
+    try:
+        imported = importlib.import_module(module)
+    except (Exception, SystemExit) as error:
+        log.exception("The module %s could not be imported", module)
+        raise Invalid(
+            "invalid_callable",
+            f"Importing {quoted(module)} raised {type(error).__name__}. It must be installed or on "
+            "PYTHONPATH, for the API and for the worker. The log has the details.",
+        ) from error
+    function: Callable[[Matrix], object] | None = getattr(imported, name, None)
+    if not callable(function):
+        raise Invalid("invalid_callable", f"{quoted(module)} has no function {quoted(name)}.")
+    return function

@@ -1,0 +1,75 @@
+"""The stored format of a model. Every later release must read what this one writes."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, TypeAdapter
+
+from app.storage.blobs import Blob
+from app.tables.columns import Column
+
+
+class BaseManifest(BaseModel, frozen=True):
+    format: Literal[1] = 1
+    columns: list[Column]
+    named: bool = True
+    """False if the columns are known only by position, and their names are stand-ins."""
+    blobs: dict[str, Blob] = {}
+    origin: str | None = None
+    """For people: what a source was made from."""
+    target: str | None = None
+    """The name of what it predicts, if that is known."""
+    notes: list[str] = []
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    @property
+    def source_references(self) -> list[str]:
+        return []
+
+
+class GraphManifest(BaseManifest, frozen=True):
+    """The blob `graph` takes `features`."""
+
+    kind: Literal["graph"] = "graph"
+
+
+class CallableManifest(BaseManifest, frozen=True):
+    kind: Literal["callable"] = "callable"
+    callable: str
+
+
+class SourceUse(BaseModel, frozen=True):
+    model: str
+    """An exact version."""
+    columns: list[str]
+    """The transferred model's names for the source's columns, in the source's order."""
+    weight: float
+
+
+class TransferredManifest(BaseManifest, frozen=True):
+    """Predicts (1 − rho)·learner + rho·(source_intercept + Σ weight·source).
+
+    The blob `graph` gives the learner from `features` and from `sources`, a column for each source.
+    The blob `arrays` has, for each labelled row, `rows` (in `columns`), `target`, `sources`,
+    `folds` and the out-of-fold `residuals`.
+    """
+
+    kind: Literal["transferred"] = "transferred"
+    features: list[str]
+    sources: list[SourceUse]
+    source_intercept: float
+    rho: float
+
+    @property
+    def source_references(self) -> list[str]:
+        return [source.model for source in self.sources]
+
+
+Manifest = GraphManifest | CallableManifest | TransferredManifest
+MANIFEST: TypeAdapter[Manifest] = TypeAdapter(Annotated[Manifest, Field(discriminator="kind")])
+
+
+def unnamed_columns(count: int) -> list[Column]:
+    return [Column(name=f"x{position}") for position in range(count)]

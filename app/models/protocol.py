@@ -1,0 +1,26 @@
+"""What every kind of model is."""
+
+from typing import Protocol
+
+import numpy as np
+
+from app.errors import Invalid
+from app.methods.arrays import LARGEST, Indices, Matrix, Vector
+
+
+class Model(Protocol):
+    async def predict(self, rows: Matrix) -> Vector:
+        """One number for each row. The rows hold the manifest's columns, in order."""
+        ...
+
+
+def check_predictions(predictions: Vector, positions: Indices, model: str) -> None:
+    """`positions` says where each row stood in the user's table."""
+    usable = np.abs(predictions) <= LARGEST
+    if not usable.all():
+        row = usable.argmin()
+        raise Invalid(
+            "unusable_prediction",
+            f"For row {positions[row] + 1}, {model} gives {predictions[row]:g}. "
+            "Check that the row's values are in the units and range that the model expects.",
+        )

@@ -1,0 +1,48 @@
+"""The operator's settings, read from TAURHO_* environment variables."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+MB = 1_000_000
+DEMO_MODULE = "app.demo.partner"
+
+
+def _words(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="TAURHO_", env_ignore_empty=True, validate_default=True
+    )
+
+    store: Annotated[Path, AfterValidator(Path.resolve)] = Path("models_store")
+    database_url: SecretStr | None = None
+    api_key: SecretStr | None = None
+    key_command: str | None = None
+    callable_modules: Annotated[list[str], NoDecode, BeforeValidator(_words)] = []
+    demo: bool = False
+    worker_jobs: PositiveInt = 2
+    cache_mb: PositiveInt = 500
+
+    max_model_mb: PositiveInt = 200
+    max_unpacked_mb: PositiveInt = 1000
+    max_compile_seconds: PositiveFloat = 120
+    max_table_mb: PositiveInt = 100
+    max_columns: PositiveInt = 5000
+    min_job_rows: PositiveInt = 5
+    max_job_rows: PositiveInt = 20_000
+    max_json_rows: PositiveInt = 100_000
+    max_file_rows: PositiveInt = 1_000_000
+    max_waiting_jobs: PositiveInt = 1000
+    max_job_seconds: PositiveFloat = 900
+
+    def allows_module(self, module: str) -> bool:
+        return module in self.callable_modules or (self.demo and module == DEMO_MODULE)
+
+    def limit(self, name: str) -> str:
+        """A limit's value and variable, for the message that refuses what is past it."""
+        return f"{getattr(self, name):,.10g} (TAURHO_{name.upper()})"

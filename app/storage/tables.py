@@ -1,0 +1,71 @@
+"""The database's tables. A change here needs a migration."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+
+class Timestamp(sa.TypeDecorator[datetime]):
+    """Always in UTC. SQLite keeps no time zone, and PostgreSQL answers in the session's."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return value and (value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC))
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+metadata = sa.MetaData()
+
+# Outlives a name's models, so that no version number is used twice.
+names = sa.Table(
+    "names",
+    metadata,
+    sa.Column("name", sa.String, primary_key=True),
+    sa.Column("last_version", sa.Integer, nullable=False),
+)
+
+models = sa.Table(
+    "models",
+    metadata,
+    sa.Column("name", sa.String, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("manifest", sa.JSON, nullable=False),
+    sa.Column("report", sa.JSON(none_as_null=True)),
+    sa.Column("created_at", Timestamp, nullable=False, default=now),
+)
+
+# A transferred model ("lab:1") or an unfinished job ("job 3f…") needs this source. The foreign key
+# settles a race between using a source and deleting it.
+uses = sa.Table(
+    "uses",
+    metadata,
+    sa.Column("name", sa.String, primary_key=True),
+    sa.Column("version", sa.Integer, primary_key=True),
+    sa.Column("used_by", sa.String, primary_key=True, index=True),
+    sa.ForeignKeyConstraint(["name", "version"], [models.c.name, models.c.version], "uses_model"),
+)
+
+jobs = sa.Table(
+    "jobs",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("kind", sa.String, nullable=False),
+    sa.Column("name", sa.String, nullable=False),
+    sa.Column("status", sa.String, nullable=False, index=True),
+    sa.Column("progress", sa.Float, nullable=False, default=0.0),
+    sa.Column("attempts", sa.Integer, nullable=False, default=0),
+    sa.Column("plan", sa.JSON, nullable=False),
+    sa.Column("rows", sa.JSON, nullable=False),
+    sa.Column("idempotency_key", sa.String, unique=True, index=True),
+    sa.Column("fingerprint", sa.String),
+    sa.Column("error", sa.JSON(none_as_null=True)),
+    sa.Column("model", sa.String),
+    sa.Column("report", sa.JSON(none_as_null=True)),
+    sa.Column("created_at", Timestamp, nullable=False, default=now, index=True),
+    sa.Column("finished_at", Timestamp),
+)

@@ -1,0 +1,81 @@
+"""/transfer-jobs."""
+
+import asyncio
+from typing import Annotated
+
+from fastapi import APIRouter, Header, Query, Request, Response
+
+from app.http.bodies import read_body
+from app.http.openapi import request_body
+from app.http.resources import resources_of
+from app.http.views import Limit, Offset
+from app.jobs import records
+from app.jobs.records import Job, Status
+from app.transfer import service
+from app.transfer.schemas import JobList, TransferForm, TransferJob, TransferJson
+
+router = APIRouter(prefix="/transfer-jobs", tags=["Transfer"])
+
+Wait = Annotated[
+    float,
+    Query(ge=0, le=3600, description="Hold the call until the job ends, up to these seconds."),
+]
+FORM = {"name": "lab", "sources": ["demo-partner"], "target": "yield"}
+EXAMPLE = FORM | {
+    "data": {
+        "columns": ["temperature", "pressure", "catalyst", "hours", "yield"],
+        "rows": [
+            [62, 1.4, 0.8, 2, 24.1],
+            [71, 3.9, 2.6, 7, 58.3],
+            [80, 2.2, 1.1, 4, 52.6],
+            [88, 4.6, 1.9, 3, 68.0],
+            [93, 1.8, 2.9, 6, 80.4],
+            [101, 3.1, 0.6, 5, 61.2],
+            [109, 2.7, 2.2, 8, 70.9],
+            [118, 4.1, 1.5, 1, 30.5],
+        ],
+    }
+}
+
+
+@router.post(
+    "",
+    status_code=202,
+    response_model=TransferJob,
+    openapi_extra=request_body(TransferJson, TransferForm, example=EXAMPLE, form=FORM),
+)
+async def submit_job(
+    request: Request,
+    response: Response,
+    wait: Wait = 0,
+    idempotency_key: Annotated[
+        str | None,
+        Header(max_length=255, description="The same key and request give the same job again."),
+    ] = None,
+) -> Job:
+    """Adapt a source to labelled rows, sent as JSON or as a CSV file."""
+    resources = resources_of(request)
+    body = await read_body(request, TransferJson, TransferForm, limit="max_table_mb")
+    job_id = await asyncio.to_thread(service.submit, resources, body, idempotency_key)
+    response.headers["Location"] = f"{router.prefix}/{job_id}"
+    return await resources.queue.wait(job_id, wait)
+
+
+@router.get("")
+def list_jobs(
+    request: Request, status: Status | None = None, limit: Limit = 100, offset: Offset = 0
+) -> JobList:
+    """Newest first, without their reports."""
+    store = resources_of(request).store
+    return JobList(jobs=records.summaries(store, status=status, limit=limit, offset=offset))
+
+
+@router.get("/{job_id}", response_model=TransferJob)
+async def read_job(request: Request, job_id: str, wait: Wait = 0) -> Job:
+    return await resources_of(request).queue.wait(job_id, wait)
+
+
+@router.post("/{job_id}/cancel", response_model=TransferJob)
+def cancel_job(request: Request, job_id: str) -> Job:
+    """Stop a queued or running job. It then makes no model."""
+    return resources_of(request).queue.cancel(job_id)

@@ -1,0 +1,45 @@
+"""The requests and replies of transfer jobs."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, Field
+
+from app.http.bodies import Body, ColumnNames, File
+from app.jobs.records import Job, JobSummary
+from app.models.references import Name
+from app.tables.json_rows import JsonTable
+from app.transfer.learners import as_list
+from app.transfer.plan import Options
+from app.transfer.report import Report
+
+
+class TransferRequest(Options, Body):
+    name: Name = Field(description="The new model's name. Using one again makes its next version.")
+    sources: Annotated[list[str], BeforeValidator(as_list)] = Field(
+        min_length=1, max_length=1, description="The source, as `name` or `name:version`."
+    )
+    features: ColumnNames | None = Field(
+        None,
+        description="The columns that the learner reads; by default, the source's. For a source "
+        "without names, the table's names for its columns, in order.",
+    )
+
+
+class TransferJson(TransferRequest):
+    data: JsonTable
+    target: str | list[Any] = Field(
+        description="The column to predict or, with bare rows, its values."
+    )
+
+
+class TransferForm(TransferRequest):
+    data: File = Field(alias="file", description="A CSV file.")
+    target: str = Field(description="The column to predict.")
+
+
+class TransferJob(Job):
+    report: Report | None
+
+
+class JobList(BaseModel):
+    jobs: list[JobSummary]
