@@ -1,6 +1,7 @@
 """`taurho serve`: the API's life as a process."""
 
 import asyncio
+import gc
 import json
 import shlex
 import signal
@@ -38,6 +39,7 @@ def run_api(settings: Settings, host: str, port: int, *, with_worker: bool) -> N
         config = uvicorn.Config(
             app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=5
         )
+        gc.freeze()  # Else a full collection of all that was imported stalls some request.
         listener.listen()
         print(_welcome(settings, host, port), flush=True)
         uvicorn.Server(config).run([listener])
@@ -70,7 +72,7 @@ def _welcome(settings: Settings, host: str, port: int) -> str:
     call = (
         f"{url}/predict -d {shlex.quote(json.dumps(EXAMPLE))}" if settings.demo else f"{url}/models"
     )
-    return f"taurho is ready: {url}/docs\n{key_line}\nTry:\n  curl -H {header} {call}"
+    return f"taurho is ready: {url}/docs\n{key_line}\nTry:\n  curl -sS -H {header} {call}"
 
 
 def _key_command(settings: Settings) -> str:

@@ -35,7 +35,10 @@ class Children:
         os.environ["PYTHONSAFEPATH"] = "1"
         self._context = multiprocessing.get_context("forkserver")
         self._context.set_forkserver_preload([__name__, *preload])
+        # The server inherits this, so that Ctrl-C during its imports prints no traceback.
+        interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
         multiprocessing.forkserver.ensure_running()
+        signal.signal(signal.SIGINT, interrupt)
         self._threads = ThreadPoolExecutor(concurrency)
 
     async def call(self, function: str, *arguments: object, seconds: float) -> list[bytes]:

@@ -1,6 +1,7 @@
 """A job's row in the database, from acceptance to its one ending."""
 
-import uuid
+import secrets
+import time
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
@@ -67,7 +68,8 @@ def create(
     sources: Sequence[str],
     idempotency: Idempotency | None,
 ) -> str:
-    job_id = str(uuid.uuid4())
+    # Ids rise with time. DBOS orders by id the jobs of one second, which older SQLites cannot part.
+    job_id = f"{time.time_ns():016x}{secrets.token_hex(4)}"
     key, fingerprint = idempotency or (None, None)
     row: dict[str, object] = {"id": job_id, "kind": kind, "name": name, "status": "queued"}
     row |= {"plan": plan.model_dump(mode="json"), "rows": rows.model_dump()}

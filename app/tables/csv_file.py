@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from bs4.dammit import UnicodeDammit
 
 from app.errors import Invalid, quoted
 from app.methods.arrays import Matrix, Vector
@@ -18,8 +18,11 @@ from app.settings import Settings
 from app.tables.columns import locate, loosely
 from app.tables.numbers import cell, check_size, no_rows, not_a_number
 
+# Tried in order, after any byte-order mark. Statistical detectors misread short UTF-8 headers.
+ENCODINGS = ["utf-8", "windows-1252"]
 SEPARATORS = ",;\t|"
 HEADER_LINES = 30
+BLOCK_BYTES = 4_000_000  # Also the longest row.
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none"]
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 
@@ -33,18 +36,18 @@ class Header:
 
 
 def read_csv(content: bytes, wanted: Sequence[str], settings: Settings) -> Matrix:
-    decoded = charset_normalizer.from_bytes(content).best()
-    if decoded is None:
+    text = str(UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup).encode()
+    if b"\0" in text:
         raise Invalid("unreadable_table", "The table is not a text file. Save it as CSV.")
-    lines = io.StringIO(str(decoded), newline=None)
-    header = _find_header(list(islice(lines, HEADER_LINES)), wanted)
+    lines = list(islice(io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""), HEADER_LINES))
+    header = _find_header(lines, wanted)
     check_size(len(header.names), "columns", "max_columns", settings)
     positions = locate(wanted, header.names)
 
-    lines.seek(0)
-    for _ in range(header.lines):
-        lines.readline()
-    table = _parse(lines.read().rstrip(" \n").encode() + b"\n", header)
+    body = pa.py_buffer(text)[len("".join(lines[: header.lines]).encode()) :]
+    if not len(body):
+        raise no_rows()
+    table = _parse(body, header)
     filled = np.zeros(len(table), dtype=bool)
     for column in table.columns:
         filled |= np.asarray(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
@@ -59,7 +62,7 @@ def read_csv(content: bytes, wanted: Sequence[str], settings: Settings) -> Matri
     cells = {name: _cells(table[at]) for name, at in zip(wanted, positions, strict=True)}
     if header.separator != ",":
         cells = _with_decimal_points(cells, header.separator)
-    return np.column_stack([_numbers(column, name) for name, column in cells.items()])
+    return np.array([_numbers(column, name) for name, column in cells.items()]).T
 
 
 def _find_header(lines: list[str], wanted: Sequence[str]) -> Header:
@@ -84,7 +87,7 @@ def _find_header(lines: list[str], wanted: Sequence[str]) -> Header:
     return best
 
 
-def _parse(body: bytes, header: Header) -> pa.Table:
+def _parse(body: pa.Buffer, header: Header) -> pa.Table:
     """Every cell as text."""
     keys = [str(position) for position in range(len(header.names))]
     ragged = []
@@ -98,7 +101,7 @@ def _parse(body: bytes, header: Header) -> pa.Table:
     try:
         return pyarrow.csv.read_csv(
             pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(body)),
+            pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=BLOCK_BYTES),
             pyarrow.csv.ParseOptions(
                 delimiter=header.separator, newlines_in_values=True, invalid_row_handler=on_ragged
             ),
@@ -116,7 +119,7 @@ def _parse(body: bytes, header: Header) -> pa.Table:
 
 
 def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    trimmed = pc.utf8_trim_whitespace(column)
+    trimmed = pc.replace_substring(pc.utf8_trim_whitespace(column), "\N{MINUS SIGN}", "-")
     return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), pa.array(MISSING)), None, trimmed)
 
 

@@ -51,6 +51,16 @@ class Numbers:
         row, column = divmod(int(usable.argmin()), len(self.names))
         where, value = cell(self.positions[row], self.names[column]), self.values[row, column]
         if np.isnan(value):
-            raise Invalid("missing_value", f"{where} is empty. Fill it in, or remove the row.")
+            raise Invalid("missing_value", f"{where} has no value. Fill it in, or remove the row.")
         fault = "infinite" if np.isinf(value) else f"{value:g}, too large to compute with"
         raise Invalid("not_finite", f"{where} is {fault}. Correct it, or remove the row.")
+
+    def refuse_totals(self) -> None:
+        """A spreadsheet's row of totals would be fitted as one enormous measurement."""
+        above, last = self.values[:-1], self.values[-1]
+        # Totals are often shown rounded. Columns that sum to zero prove nothing.
+        if last[-1] != 0 and np.allclose(last, above.sum(axis=0), rtol=1e-2, atol=1e-9):
+            raise Invalid(
+                "totals_row",
+                f"Row {self.positions[-1] + 1} is the sum of the rows above it. Remove it.",
+            )

@@ -1,0 +1,54 @@
+import os
+import signal
+import subprocess
+
+import pytest
+
+from tests.service import eventually, is_running, measurements, ok, running, serve
+
+ROWS = measurements()
+
+
+def parent_of(pid):
+    return int(subprocess.check_output(["ps", "-o", "ppid=", "-p", str(pid)]))
+
+
+@pytest.mark.parametrize(
+    ("send", "number"),
+    [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGTERM), (os.killpg, signal.SIGINT)],
+)
+def test_accepted_jobs_finish_once_after_a_stop(tmp_path, send, number):
+    with serve(tmp_path) as service:
+        service.register_callable("held", "held")
+        jobs = [ok(service.submit("lab", "held", ROWS), 202) for _ in range(4)]
+        child = service.held_child()
+        worker = parent_of(parent_of(child))
+        send(service.process.pid, number)
+        service.process.wait(30)
+        eventually(lambda: not is_running(child) and not is_running(worker))
+        assert "Traceback" not in service.log()
+    (tmp_path / "go").touch()
+    with serve(tmp_path) as service:
+        assert [service.wait(job)["model"] for job in jobs] == [f"lab:{i + 1}" for i in range(4)]
+        assert len(service.blobs()) == 8
+
+
+def test_serve_replaces_a_dead_worker(tmp_path):
+    with serve(tmp_path) as service:
+        service.register_callable("held", "held")
+        job = ok(service.submit("lab", "held", ROWS), 202)
+        child = service.held_child()
+        os.kill(parent_of(parent_of(child)), signal.SIGKILL)
+        eventually(lambda: not is_running(child))
+        (tmp_path / "go").touch()
+        assert service.wait(job)["model"] == "lab:1"
+
+
+def test_a_job_waits_for_a_worker_that_runs_apart(tmp_path):
+    with serve(tmp_path, "--no-worker") as service:
+        service.register_callable("wave", "wave")
+        job = ok(service.submit("lab", "wave", ROWS, wait=0.3), 202)
+        assert job["status"] == "queued"
+        with running(tmp_path, "worker", "--heartbeat", "alive"):
+            assert service.wait(job)["model"] == "lab:1"
+            eventually((tmp_path / "alive").exists)

@@ -1,0 +1,51 @@
+"""Sources for tests. They run in the service, whose working directory is the test's folder."""
+
+import os
+import time
+from pathlib import Path
+
+import numpy as np
+
+NOT_A_FUNCTION = 1
+
+
+def wave(rows):
+    return 3 * np.sin(2 * rows[:, 0])
+
+
+def column(rows):
+    return wave(rows)[:, None].tolist()
+
+
+def constant(rows):
+    return np.full(len(rows), 0.1)
+
+
+def overwrites(rows):
+    predictions = wave(rows)
+    rows[:] = 0
+    return predictions
+
+
+def raises(rows):
+    raise RuntimeError("a secret")
+
+
+def too_short(rows):
+    return wave(rows)[1:]
+
+
+def undefined(rows):
+    return np.where(np.arange(len(rows)) == 2, np.nan, 1.0)
+
+
+def crashes(rows):
+    os._exit(9)
+
+
+def held(rows):
+    """Says which process it is in, and waits until the file `go` exists."""
+    Path("held").write_text(str(os.getpid()))
+    while not Path("go").exists():
+        time.sleep(0.02)
+    return wave(rows)

@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+from tests.service import FEATURES, measurements, ok, problem
+
+NEW = measurements(500, seed=1)
+
+
+@pytest.fixture(scope="module")
+def lab(service):
+    return service.fit("lab", "partner", measurements(60))["model"]
+
+
+def test_a_plain_reply_has_the_version_and_the_predictions(service, partner):
+    expected = {"model": "partner:1", "predictions": pytest.approx(partner.predict(NEW[FEATURES]))}
+    assert ok(service.ask("partner", NEW)) == expected
+
+
+def test_columns_match_by_name_in_json_and_in_files(service, lab):
+    expected = ok(service.ask(lab, NEW[FEATURES], interval=0.8, explain=True))
+    shuffled = NEW[["c", "a", "b"]].assign(note="x")
+    assert ok(service.ask(lab, shuffled, interval=0.8, explain=True)) == expected
+    fields = {"model": lab, "interval": "0.8", "explain": "true"}
+    assert ok(service.post("/predict", data=fields, files={"file": shuffled.to_csv()})) == expected
+
+
+def test_intervals_cover_new_rows(service, lab):
+    covered = {}
+    for level in 0.5, 0.9:
+        reply = ok(service.ask(lab, NEW, interval=level))
+        covered[level] = NEW.y.between(np.array(reply["lower"]), np.array(reply["upper"])).mean()
+    assert covered == {0.5: pytest.approx(0.5, abs=0.15), 0.9: pytest.approx(0.9, abs=0.08)}
+
+
+@pytest.mark.parametrize(
+    ("fields", "status", "code", "cause"),
+    [
+        ({"model": "absent"}, 404, "unknown_model", "'absent'"),
+        ({"model": "lab:0"}, 422, "invalid_reference", "'lab:0'"),
+        ({"interval": 0.99}, 422, "too_few_rows", "needs 99"),
+        ({"interval": 90}, 422, "invalid_request", "`interval`"),
+        ({"model": "partner", "interval": 0.9}, 422, "not_transferred", "partner:1"),
+        ({"features": ["c", "b", "a"]}, 422, "features_mismatch", "its own columns"),
+        ({"data": [{"a": 1, "b": 2}]}, 422, "missing_column", "'c'"),
+        ({"data": [[1, 2, 3], [1, None, 3]]}, 422, "missing_value", "Row 2, column 'b'"),
+        ({"data": [[1, 1e308, 3]], "explain": True}, 422, "unusable_prediction", "row 1"),
+    ],
+)
+def test_a_bad_request_is_refused(service, lab, fields, status, code, cause):
+    reply = service.post("/predict", json={"model": lab, "data": [[1, 2, 3]]} | fields)
+    assert cause in problem(reply, status, code)

@@ -1,0 +1,118 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.errors import Invalid
+from app.settings import Settings
+from app.tables.json_rows import NamedRows
+from app.tables.reader import read_table
+
+WANTED = ["T (°C)", "y"]
+CLEAN = "id,T (°C),y\ns1,20.5,-1\ns2,1e-3,2.25\n"
+VALUES = [[20.5, -1], [0.001, 2.25]]
+
+
+def read(table, wanted=WANTED):
+    table = table.encode() if isinstance(table, str) else table
+    return read_table(table, wanted, Settings()).values
+
+
+SAVED = {
+    **{name: CLEAN.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "cp1252")},
+    "windows lines": CLEAN.replace("\n", "\r\n"),
+    "old mac lines": CLEAN.replace("\n", "\r"),
+    "no last newline": CLEAN.strip(),
+    "tabs": CLEAN.replace(",", "\t"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "separator line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "title": "Run 7, März\n\n" + CLEAN,
+    "empty rows": CLEAN.replace("\ns2", "\n\n,,\n  \ns2") + ",\n\n",
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "spaces": CLEAN.replace(",", " , "),
+    "another case": CLEAN.replace("y", "Y"),
+    "unnamed index": CLEAN.replace("id", ""),
+    "quotes": CLEAN.replace("s1", '"one, and\n""two"""').replace("20.5", '"20.5"'),
+    "typeset minus": CLEAN.replace("-1", "\N{MINUS SIGN}1"),
+    "named": NamedRows(columns=["y", "id", "T (°C)"], rows=[[-1, "s1", 20.5], [2.25, [], 1e-3]]),
+    "objects": [{"y": -1, "T (°C)": 20.5}, {"T (°C)": 1e-3, "y": 2.25, "id": True}],
+    "bare": VALUES,
+}
+
+
+@pytest.mark.parametrize("table", SAVED.values(), ids=SAVED)
+def test_every_form_gives_the_same_numbers(table):
+    assert read(table).tolist() == VALUES
+
+
+@pytest.mark.parametrize("blank", ["", " ", "NA", "n/a", "NaN", "#N/A", "null"])
+def test_blank_cells_are_missing(blank):
+    assert np.isnan(read(CLEAN.replace("2.25", blank))).tolist() == [[False, False], [False, True]]
+
+
+def test_case_counts_where_it_tells_columns_apart():
+    assert read("t,T\n1,2\n", ["T", "t"]).tolist() == [[2, 1]]
+    with pytest.raises(Invalid, match="no column 't'"):
+        read("T\n1\n", ["T", "t"])
+
+
+REFUSED = [
+    ("", "empty_table", "no rows"),
+    ("id,T (°C),y", "empty_table", "no rows"),
+    ("id,T (°C),y\n\n,,\n", "empty_table", "no rows"),
+    ([], "empty_table", "no rows"),
+    (b"PK\x03\x04\x00\x00", "unreadable_table", "Save it as CSV"),
+    (CLEAN.replace(",y", ",z"), "missing_column", "no column 'y'"),
+    (CLEAN.replace("id", "y"), "duplicate_column", "2 columns named 'y'"),
+    (CLEAN.replace("2.25", "<0.05"), "not_a_number", "Row 2, column 'y': '<0.05'"),
+    (CLEAN.replace("2.25", '"2,25"'), "not_a_number", "Row 2, column 'y': '2,25'"),
+    (CLEAN.replace("2.25", "2,25"), "ragged_table", "Row 2 has 4 values"),
+    (CLEAN.replace("s2,", ""), "ragged_table", "Row 2 has 2 values"),
+    ("T (°C);y\n1,5;1.200\n", "ambiguous_number", "row 1, column 'y' is '1.200'"),
+    ("T (°C);y\n15;1.200\n", "ambiguous_number", "thousands"),
+    ("T (°C)\ty\n15\t1,200\n", "ambiguous_number", "thousands"),
+    ([[1, 2], [3]], "ragged_table", "Row 2 has 1 values, but the model takes 2"),
+    ([[1, "2"]], "not_a_number", "Row 1, column 'y'"),
+    ([[1, True]], "not_a_number", "True"),
+    ([[1, [2]]], "not_a_number", "[2]"),
+    ([[1, 10**400]], "not_finite", "too large"),
+]
+
+
+@pytest.mark.parametrize(("table", "code", "cause"), REFUSED)
+def test_a_bad_table_is_refused_with_its_cause(table, code, cause):
+    with pytest.raises(Invalid) as refusal:
+        read(table)
+    assert refusal.value.code == code
+    assert cause in refusal.value.detail
+
+
+@given(
+    names=st.lists(
+        st.text('abΔµ°温 ,;"', min_size=1, max_size=6).map("x{}x".format),
+        min_size=2,
+        max_size=4,
+        unique=True,
+    ),
+    numbers=st.lists(st.floats(allow_nan=False), min_size=4, max_size=4),
+    separator=st.sampled_from(",;\t|"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_what_is_written_is_read_back_to_the_last_bit(names, numbers, separator, encoding):
+    rows = [numbers[: len(names)], [0.5] * len(names)]
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([names, *rows])
+    assert read(text.getvalue().encode(encoding), names).tolist() == rows
+
+
+@given(st.binary(max_size=40) | st.text('12.,;e-+"\n\r\t xinf\u0661', max_size=30).map(str.encode))
+def test_any_body_gives_numbers_or_a_refusal(body):
+    for header in b"", b"a,b\n", b"a;b\n":
+        try:
+            assert read(header + body, ["a", "b"]).shape[1] == 2
+        except Invalid:
+            continue
