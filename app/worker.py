@@ -16,6 +16,7 @@ from app.storage.store import Store
 
 TASKS = {"transfer": "app.transfer.task:run"}
 ATTEMPTS = 3
+CANCEL_SECONDS = 0.25
 
 
 @contextmanager
@@ -33,7 +34,7 @@ def working(settings: Settings, children: Children) -> Iterator[Store]:
     DBOS(config=config)
 
     # `_run` raises only if the database is away, which is worth waiting out.
-    @DBOS.step(preemptible=True, retries_allowed=True, max_attempts=1000, max_interval_seconds=10)
+    @DBOS.step(retries_allowed=True, max_attempts=1000, max_interval_seconds=10)
     async def run(job_id: str) -> None:
         await _run(job_id, store, settings, children)
 
@@ -65,7 +66,8 @@ async def _run(job_id: str, store: Store, settings: Settings, children: Children
                     f"The job was cut short {ATTEMPTS} times, perhaps for lack of memory. "
                     "The worker's log may say why.",
                 )
-            await children.call(TASKS[kind], settings, job_id, seconds=settings.max_job_seconds)
+            work = children.call(TASKS[kind], settings, job_id, seconds=settings.max_job_seconds)
+            await _unless_cancelled(asyncio.create_task(work), store, job_id)
             return
         except ChildDiedError:
             continue
@@ -79,3 +81,13 @@ async def _run(job_id: str, store: Store, settings: Settings, children: Children
             problem = raised
         with suppress(Conflict):  # It was cancelled meanwhile.
             await asyncio.to_thread(records.abandon, store, job_id, problem)
+
+
+async def _unless_cancelled(work: asyncio.Task[list[bytes]], store: Store, job_id: str) -> None:
+    try:
+        while not (await asyncio.wait([work], timeout=CANCEL_SECONDS))[0]:
+            if (await asyncio.to_thread(records.read, store, job_id)).status == "cancelled":
+                return
+        work.result()
+    finally:
+        work.cancel()

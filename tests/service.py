@@ -14,6 +14,7 @@ import httpx
 import joblib
 import numpy as np
 import pandas as pd
+import psutil
 
 COMMAND = str(Path(sys.executable).with_name("taurho"))
 KEY = "a-key-for-tests"
@@ -58,8 +59,10 @@ def eventually(condition, seconds=60):
 
 
 def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True)
-    return state.stdout.strip()[:1] not in ("", "Z")
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def environment(folder, **settings):

@@ -16,12 +16,20 @@ def request_body(
     json_schema, form_schema = (
         shape.model_json_schema(ref_template=SCHEMAS) for shape in (as_json, as_form)
     )
-    # Swagger UI fills each field of a form with its example, or else with a made-up value.
-    for name, field in form_schema["properties"].items():
-        field["example"] = form.get(name, field.get("default") or "")
+    fields = {name: {} for name in form_schema["required"]} | form_schema["properties"]
+    form_schema["properties"], encoding = fields, {}
+    for name, field in fields.items():
+        field |= field.pop("anyOf", [{}])[0]  # A form has no null.
+        is_list = field["type"] == "array"
+        # Unless told otherwise, Swagger UI makes up a value, and joins a list's items with commas.
+        if field.get("default") is None:
+            field.pop("default", None)
+        field["example"] = form.get(name, field.get("default", [] if is_list else ""))
+        if is_list:
+            encoding[name] = {"style": "form", "explode": True}
     content = {
         "application/json": {"schema": json_schema, "example": example},
-        "multipart/form-data": {"schema": form_schema},
+        "multipart/form-data": {"schema": form_schema, "encoding": encoding},
     }
     return {"requestBody": {"required": True, "content": content}}
 

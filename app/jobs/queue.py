@@ -81,7 +81,7 @@ class JobQueue:
             await asyncio.sleep(min(max(waited / 20, 0.01), 0.5, seconds - waited))
 
     def cancel(self, job_id: str) -> Job:
+        """The worker watches the job's record, and stops the work."""
         if records.read(self._store, job_id).status != "cancelled":
             records.abandon(self._store, job_id)
-        self._client.cancel_workflow(job_id)
         return records.read(self._store, job_id)

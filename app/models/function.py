@@ -5,6 +5,7 @@ import importlib
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
 
@@ -15,15 +16,19 @@ from app.settings import Settings
 log = logging.getLogger(__name__)
 
 
+@cache
+def _thread_for(path: str) -> ThreadPoolExecutor:
+    """One each, so that a function need not be thread-safe, and a slow one holds up no other."""
+    return ThreadPoolExecutor(1)
+
+
 class FunctionModel:
     def __init__(self, path: str, settings: Settings) -> None:
         self._path = path
         self._function = _import(path, settings)
-        # The function need not be thread-safe, and a slow one holds up no other model.
-        self._thread = ThreadPoolExecutor(1)
 
     async def predict(self, rows: Matrix) -> Vector:
-        return await asyncio.wrap_future(self._thread.submit(self._call, rows))
+        return await asyncio.wrap_future(_thread_for(self._path).submit(self._call, rows))
 
     def _call(self, rows: Matrix) -> Vector:
         try:

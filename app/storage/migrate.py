@@ -15,6 +15,10 @@ ADVISORY_LOCK = 0x7461_7572_686F  # "taurho"
 
 def open_store(settings: Settings) -> Store:
     store = Store(settings)
+    try:
+        store.ping()
+    except sa.exc.OperationalError as error:
+        raise SystemExit(f"The database does not answer: {error.orig}") from None
     # SQLite does not wait for a lock when it changes to WAL, so processes take turns by a file.
     with (settings.store / "migration.lock").open("w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)

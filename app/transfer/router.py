@@ -50,7 +50,9 @@ async def submit_job(
     wait: Wait = 0,
     idempotency_key: Annotated[
         str | None,
-        Header(max_length=255, description="The same key and request give the same job again."),
+        Header(
+            alias="Idempotency-Key", max_length=255, description="Makes a retry give the same job."
+        ),
     ] = None,
 ) -> Job:
     """Adapt a source to labelled rows, sent as JSON or as a CSV file."""

@@ -4,7 +4,7 @@ import hashlib
 
 import numpy as np
 
-from app.errors import Invalid, NotFound, quoted
+from app.errors import Invalid, NotFound, listed, quoted
 from app.http.resources import Resources
 from app.jobs import records
 from app.jobs.records import Idempotency
@@ -89,6 +89,12 @@ def _source(store: Store, reference: str) -> Entry:
 def _read(request: Request, columns: list[str], settings: Settings) -> Numbers:
     """The columns, and then the target."""
     target = request.target
+    if is_bare(request.data) and request.features not in (None, columns):
+        raise Invalid(
+            "features_mismatch",
+            f"Bare rows are read as {listed(columns)}, which is not the order of `features`. "
+            "Send a table with named columns.",
+        )
     if isinstance(target, str):
         if is_bare(request.data) and request.data:
             raise Invalid("invalid_target", "With bare rows, `target` is the list of its values.")

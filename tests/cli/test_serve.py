@@ -1,8 +1,10 @@
 import json
 import os
 import pty
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -32,6 +34,7 @@ def test_the_key_is_private_and_stays_out_of_the_log(demo):
         assert path.stat().st_mode & 0o077 == 0
 
 
+@pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 def test_the_logs_curl_line_works(demo):
     line = demo.log().splitlines()[-1]
     env = {"PATH": os.environ["PATH"]}
@@ -48,15 +51,13 @@ def test_the_examples_in_the_docs_work(demo):
         as_json, as_form = paths[path]["post"]["requestBody"]["content"].values()
         fields = {name: field["example"] for name, field in as_form["schema"]["properties"].items()}
         del fields["file"]
-        with open(file, "rb") as content:  # noqa: PTH123
-            bodies = {"json": as_json["example"]}, {"data": fields, "files": {"file": content}}
-            for body in bodies:
-                reply = demo.post(f"{path}?wait=60", **body)
-                assert reply.is_success, reply.text
-                assert reply.json().get("status", "succeeded") == "succeeded"
-    assert demo.post("/predict", json={"model": "formula", "data": [[95, 1, 1, 0]]}).json()[
-        "predictions"
-    ] == [2]
+        form = {"data": fields, "files": {"file": Path(file).read_bytes()}}
+        for body in {"json": as_json["example"]}, form:
+            reply = demo.post(f"{path}?wait=60", **body)
+            assert reply.is_success, reply.text
+            assert reply.json().get("status", "succeeded") == "succeeded"
+    request = {"model": "formula", "data": [[95, 1, 1, 0]]}
+    assert ok(demo.post("/predict", json=request))["predictions"] == [2]
 
 
 def test_a_terminal_is_shown_the_key(tmp_path):

@@ -1,7 +1,7 @@
 import os
 import signal
-import subprocess
 
+import psutil
 import pytest
 
 from tests.service import eventually, is_running, measurements, ok, running, serve
@@ -9,8 +9,8 @@ from tests.service import eventually, is_running, measurements, ok, running, ser
 ROWS = measurements()
 
 
-def parent_of(pid):
-    return int(subprocess.check_output(["ps", "-o", "ppid=", "-p", str(pid)]))
+def worker_of(child):
+    return psutil.Process(child).parent().ppid()  # The fork server stands between them.
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ def test_accepted_jobs_finish_once_after_a_stop(tmp_path, send, number):
         service.register_callable("held", "held")
         jobs = [ok(service.submit("lab", "held", ROWS), 202) for _ in range(4)]
         child = service.held_child()
-        worker = parent_of(parent_of(child))
+        worker = worker_of(child)
         send(service.process.pid, number)
         service.process.wait(30)
         eventually(lambda: not is_running(child) and not is_running(worker))
@@ -38,7 +38,7 @@ def test_serve_replaces_a_dead_worker(tmp_path):
         service.register_callable("held", "held")
         job = ok(service.submit("lab", "held", ROWS), 202)
         child = service.held_child()
-        os.kill(parent_of(parent_of(child)), signal.SIGKILL)
+        os.kill(worker_of(child), signal.SIGKILL)
         eventually(lambda: not is_running(child))
         (tmp_path / "go").touch()
         assert service.wait(job)["model"] == "lab:1"

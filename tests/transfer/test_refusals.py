@@ -28,6 +28,7 @@ def with_cell(column, value):
         ({"data": BARE}, "invalid_target", "list of its values"),
         ({"data": BARE, "target": [1, 2]}, "invalid_target", "2 values for 8 rows"),
         ({"data": BARE, "target": ["x"] * 8}, "not_a_number", "Row 1, column 'target'"),
+        ({"data": BARE, "target": [1] * 8, "features": [*"cba"]}, "features_mismatch", "order"),
         ({"data": []}, "empty_table", "no rows"),
         ({"data": "a,b"}, "invalid_request", "A table is"),
         ({"data": {"columns": [*"abcy"], "rows": [[1, 2, 3]]}}, "ragged_table", "Row 1 has 3"),
