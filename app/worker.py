@@ -53,6 +53,7 @@ def working(settings: Settings, children: Children) -> Iterator[Store]:
         )
         yield store
     finally:
+        DBOS.logger.setLevel("ERROR")  # It would warn of each job that it cuts short.
         DBOS.destroy()
 
 
@@ -69,6 +70,9 @@ async def _run(job_id: str, store: Store, settings: Settings, children: Children
             work = children.call(TASKS[kind], settings, job_id, seconds=settings.max_job_seconds)
             await _unless_cancelled(asyncio.create_task(work), store, job_id)
             return
+        except asyncio.CancelledError:
+            records.pause(store, job_id)
+            raise
         except ChildDiedError:
             continue
         except TimeoutError:

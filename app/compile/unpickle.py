@@ -18,7 +18,9 @@ RELEASES = ("1.3", "1.4", "1.5", "1.6", "1.7", "1.8", "1.9")
 NUMPY = ("multiarray._reconstruct", "multiarray.scalar", "numeric._frombuffer")
 DATA = {
     "_codecs.encode",
-    "__builtin__.bytes",
+    "builtins.range",
+    "copy_reg._reconstructor",
+    *(f"__builtin__.{name}" for name in ("bytes", "object", "xrange")),
     "joblib.numpy_pickle.NumpyArrayWrapper",
     "numpy.dtype",
     "numpy.ndarray",

@@ -1,6 +1,7 @@
 """Reading a request that is either JSON or a multipart form with a `file`."""
 
 import asyncio
+from codecs import BOM_UTF8
 from collections import Counter
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
@@ -55,7 +56,7 @@ async def read_body(
 def _parse(body: bytes, shape: type[Json]) -> Json:
     # Validating parsed values keeps pydantic from holding a large table in two forms.
     try:
-        values = from_json(body)
+        values = from_json(body.removeprefix(BOM_UTF8))
     except ValueError as error:
         raise Invalid(
             "invalid_json",

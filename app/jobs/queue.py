@@ -82,6 +82,10 @@ class JobQueue:
 
     def cancel(self, job_id: str) -> Job:
         """The worker watches the job's record, and stops the work."""
-        if records.read(self._store, job_id).status != "cancelled":
+        records.read(self._store, job_id)  # Refuses an unknown id.
+        try:
             records.abandon(self._store, job_id)
+        except Conflict:
+            if records.read(self._store, job_id).status != "cancelled":
+                raise
         return records.read(self._store, job_id)

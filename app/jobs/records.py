@@ -129,6 +129,13 @@ def start(store: Store, job_id: str) -> tuple[str, int] | None:
     return (row.kind, row.attempts) if row else None
 
 
+def pause(store: Store, job_id: str) -> None:
+    """The worker was told to stop. That is no fault of the job's, so the attempt is uncounted."""
+    update = _update_unfinished(job_id).values(status="queued", attempts=jobs.c.attempts - 1)
+    with store.engine.begin() as connection:
+        connection.execute(update.values(progress=0.0))
+
+
 def read_input(store: Store, job_id: str) -> tuple[object, bytes]:
     """The job's plan, as JSON values, and its rows."""
     query = sa.select(jobs.c.plan, jobs.c.rows).where(jobs.c.id == job_id)

@@ -11,6 +11,7 @@ from pydantic import Field
 from app.methods.arrays import Matrix
 from app.methods.lbfgs import Batch, minimise
 from app.methods.learner import Layers, Learner
+from app.methods.svd import compact_svd
 
 # Networks are trained together for as long as their weights and activations stay about this many
 # numbers. Past it, batching saves nothing and spills from the processor's cache.
@@ -71,8 +72,9 @@ class Network(Learner, frozen=True):
 
     def fit(self, x: Matrix, targets: Matrix, seed: int) -> Iterator[Layers]:
         rows, features = x.shape
-        # The best first-layer weights lie in the span of the rows, so wide data is trained there.
-        basis = np.linalg.qr(x.T).Q if features > rows else np.eye(features)
+        # The best first-layer weights lie in the span of the rows, so we train there. That is
+        # quicker for wide data, and leaves no random weight on a direction that no row tests.
+        basis = compact_svd(x)[2].T
         sizes = [basis.shape[1], *self.hidden_layer_sizes, 1]
 
         rng, start = np.random.default_rng(seed), []

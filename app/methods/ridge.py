@@ -8,6 +8,7 @@ from pydantic import Field
 
 from app.methods.arrays import Matrix
 from app.methods.learner import Layers, Learner
+from app.methods.svd import compact_svd
 
 ALPHAS = np.logspace(-3, 4, 15)
 
@@ -20,9 +21,7 @@ class Ridge(Learner, frozen=True):
 
     def fit(self, x: Matrix, targets: Matrix, seed: int) -> Iterator[Layers]:
         centre = x.mean(axis=0)
-        u, s, vt = np.linalg.svd(x - centre, full_matrices=False)
-        rank = np.count_nonzero(s > s[0] * max(x.shape) * np.finfo(float).eps)
-        u, s, vt = u[:, :rank], s[:rank], vt[:rank]
+        u, s, vt = compact_svd(x - centre)
 
         # The smoother is S = 11ᵀ/n + U·diag(shrinkage)·Uᵀ, and leaving row i out turns its
         # residual r into r / (1 − Sᵢᵢ).

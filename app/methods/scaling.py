@@ -18,17 +18,19 @@ def _spread(values: Matrix) -> Vector:
 
 @dataclass(frozen=True)
 class Standardiser:
-    """Gives each column mean 0 and variance 1. A constant column is only centred."""
+    """Gives each column mean 0 and variance 1."""
 
     centre: Vector
     spread: Vector
 
     @classmethod
-    def fit(cls, values: Matrix) -> Self:
+    def fit(cls, values: Matrix, constant_spread: float = np.inf) -> Self:
+        """By default a constant column becomes 0 whatever its later values: it taught nothing."""
         spread = _spread(values)
         # The mean of equal numbers may differ from them by rounding; one of them does not.
         varies = spread > 0
-        return cls(np.where(varies, values.mean(axis=0), values[0]), np.where(varies, spread, 1.0))
+        centre = np.where(varies, values.mean(axis=0), values[0])
+        return cls(centre, np.where(varies, spread, constant_spread))
 
     def apply(self, values: Matrix) -> Matrix:
         return (values - self.centre) / self.spread

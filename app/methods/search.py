@@ -88,7 +88,7 @@ def search(
         return SourceScale.fit(rows.source, rows.y) if rescale else SourceScale()
 
     def fit(learner: Learner, rows: Sample, taus: Sequence[float]) -> Iterator[Regressor]:
-        features, target = Standardiser.fit(rows.x), Standardiser.fit(rows.y)
+        features, target = Standardiser.fit(rows.x), Standardiser.fit(rows.y, constant_spread=1)
         source = source_scale(rows).apply(rows.source)
         targets = np.array([target.apply(transformed_target(rows.y, source, tau)) for tau in taus])
         for fitted in learner.fit(features.apply(rows.x), targets, seed):

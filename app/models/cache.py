@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from cachetools import LRUCache, cached
 
+from app.errors import Problem
 from app.models import catalogue
 from app.models.function import FunctionModel
 from app.models.graph import GraphModel
@@ -38,7 +39,13 @@ class ModelCache:
 
     def get(self, reference: Reference) -> Loaded:
         """Blocks. The database is always asked, since any process may add or delete a version."""
-        return self._version(catalogue.resolve(self._store, reference))
+        exact = catalogue.resolve(self._store, reference)
+        try:
+            return self._version(exact)
+        except Problem:
+            if catalogue.resolve(self._store, reference) == exact:
+                raise
+        return self.get(reference)  # That version was deleted while it loaded.
 
     def _load(self, reference: Reference) -> Loaded:
         manifest = catalogue.find(self._store, reference).manifest

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Path, Request
 
+from app.errors import Invalid
 from app.http.bodies import read_body
 from app.http.openapi import request_body
 from app.http.resources import resources_of
@@ -50,4 +51,7 @@ def read_model(request: Request, ref: Ref) -> ModelDetail:
 @router.delete("/models/{ref}", status_code=204)
 def delete_model(request: Request, ref: Ref) -> None:
     """Delete `name:version`, or every version of `name`, with the labelled rows that it holds."""
+    # Ignoring `?version=1` would delete more than was meant.
+    if request.query_params:
+        raise Invalid("invalid_request", "This call takes no query. One version is `name:version`.")
     catalogue.delete(resources_of(request).store, Reference.parse(ref))

@@ -13,18 +13,17 @@ import pyarrow.csv
 from bs4.dammit import UnicodeDammit
 
 from app.errors import Invalid, quoted
-from app.methods.arrays import Matrix, Vector
+from app.methods.arrays import Matrix
 from app.settings import Settings
 from app.tables.columns import locate, loosely
-from app.tables.numbers import cell, check_size, no_rows, not_a_number
+from app.tables.numbers import cell, check_size, no_rows
+from app.tables.text_cells import to_numbers
 
 # Tried in order, after any byte-order mark. Statistical detectors misread short UTF-8 headers.
 ENCODINGS = ["utf-8", "windows-1252"]
 SEPARATORS = ",;\t|"
 HEADER_LINES = 30
 BLOCK_BYTES = 4_000_000  # Also the longest row.
-MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none"]
-NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 
 
 @dataclass(frozen=True)
@@ -47,22 +46,15 @@ def read_csv(content: bytes, wanted: Sequence[str], settings: Settings) -> Matri
     body = pa.py_buffer(text)[len("".join(lines[: header.lines]).encode()) :]
     if not len(body):
         raise no_rows()
-    table = _parse(body, header)
-    filled = np.zeros(len(table), dtype=bool)
-    for column in table.columns:
-        filled |= np.asarray(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
-        if filled.all():
-            break
-    else:
-        table = table.filter(filled)
+    table = _without_empty_rows(_parse(body, header))
+    if b'"' in text:
+        _refuse_swallowed_rows(table, header)
     if not len(table):
         raise no_rows()
     check_size(len(table), "rows", "max_file_rows", settings)
 
-    cells = {name: _cells(table[at]) for name, at in zip(wanted, positions, strict=True)}
-    if header.separator != ",":
-        cells = _with_decimal_points(cells, header.separator)
-    return np.array([_numbers(column, name) for name, column in cells.items()]).T
+    columns = {name: table[at] for name, at in zip(wanted, positions, strict=True)}
+    return to_numbers(columns, header.separator)
 
 
 def _find_header(lines: list[str], wanted: Sequence[str]) -> Header:
@@ -103,7 +95,10 @@ def _parse(body: pa.Buffer, header: Header) -> pa.Table:
             pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=BLOCK_BYTES),
             pyarrow.csv.ParseOptions(
-                delimiter=header.separator, newlines_in_values=True, invalid_row_handler=on_ragged
+                delimiter=header.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_ragged,
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(keys, pa.string())),
         )
@@ -118,51 +113,26 @@ def _parse(body: pa.Buffer, header: Header) -> pa.Table:
         ) from error
 
 
-def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    trimmed = pc.replace_substring(pc.utf8_trim_whitespace(column), "\N{MINUS SIGN}", "-")
-    return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), pa.array(MISSING)), None, trimmed)
+def _without_empty_rows(table: pa.Table) -> pa.Table:
+    filled = np.zeros(len(table), dtype=bool)
+    for column in table.columns:
+        filled |= np.asarray(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
+        if filled.all():
+            return table
+    if table.num_columns == 1:
+        # Here a gap is a missing value, and skipping it would shift the rows below.
+        filled = np.maximum.accumulate(filled[::-1])[::-1]
+    return table.filter(filled)
 
 
-def _with_decimal_points(
-    cells: dict[str, pa.ChunkedArray], separator: str
-) -> dict[str, pa.ChunkedArray]:
-    """Settle the file's decimal mark by the cells that only one reading fits."""
-
-    def first(pattern: str, unless: str = "^$") -> str | None:
-        for name, column in cells.items():
-            matches = pc.match_substring_regex(column, pattern)
-            row = pc.index(pc.and_not(matches, pc.match_substring_regex(column, unless)), True)
-            if (at := row.as_py()) >= 0:
-                return f"{cell(at, name)} is {quoted(column[at].as_py())}"
-        return None
-
-    marked, thousands = r"^[+-]?\d*[{}]\d+([eE][+-]?\d+)?$", r"^[+-]?[1-9]\d?\d?[.,]\d\d\d$"
-    comma, point = first(marked.format(",")), first(marked.format("."))
-    if comma and point:
-        raise Invalid(
-            "ambiguous_number",
-            f"{comma}, but {point[0].lower()}{point[1:]}. "
-            "Save the table with one decimal mark and no thousands separators.",
-        )
-    # Spreadsheets write semicolons where the comma is the decimal mark.
-    unexpected = point if separator == ";" else comma
-    if unexpected and not first(marked.format(".,"), unless=thousands):
-        raise Invalid(
-            "ambiguous_number",
-            f"{unexpected}, which could be a decimal or a count of thousands. "
-            "Save the table with commas between columns and no thousands separators.",
-        )
-    if not comma:
-        return cells
-    return {
-        name: pc.replace_substring_regex(column, r"^([+-]?\d*),(\d+([eE][+-]?\d+)?)$", r"\1.\2")
-        for name, column in cells.items()
-    }
-
-
-def _numbers(column: pa.ChunkedArray, name: str) -> Vector:
-    try:
-        return np.asarray(column.cast(pa.float64()))
-    except pa.ArrowInvalid:
-        row = pc.index(pc.match_substring_regex(column, NUMBER), False).as_py()
-        raise not_a_number(row, name, column[row].as_py()) from None
+def _refuse_swallowed_rows(table: pa.Table, header: Header) -> None:
+    """A stray quote, as in "5 inch or a ditto mark, makes one cell of the lines that follow."""
+    for name, column in zip(header.names, table.columns, strict=True):
+        wide = pc.greater_equal(pc.count_substring(column, header.separator), len(header.names) - 1)
+        row = pc.index(pc.and_(wide, pc.match_substring_regex(column, r"[\r\n]")), True).as_py()
+        if row >= 0:
+            raise Invalid(
+                "unreadable_table",
+                f"{cell(row, name)} opens a quote that seems to take in whole rows. "
+                "Remove the quote, or the cell's line breaks.",
+            )

@@ -26,7 +26,8 @@ class NamedRows(BaseModel):
 def _form(table: object) -> str | None:
     if isinstance(table, list):
         return "objects" if table and isinstance(table[0], dict) else "bare"
-    return "named" if isinstance(table, dict | NamedRows) else None
+    is_named = isinstance(table, NamedRows) or (isinstance(table, dict) and "rows" in table)
+    return "named" if is_named else None
 
 
 JsonTable = Annotated[

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.errors import Invalid, quoted
-from app.methods.arrays import Indices, Matrix
+from app.methods.arrays import LARGEST, Indices, Matrix
 from app.settings import Settings
 
 
@@ -57,10 +57,15 @@ class Numbers:
 
     def refuse_totals(self) -> None:
         """A spreadsheet's row of totals would be fitted as one enormous measurement."""
-        above, last = self.values[:-1], self.values[-1]
-        # Totals are often shown rounded. Columns that sum to zero prove nothing.
-        if last[-1] != 0 and np.allclose(last, above.sum(axis=0), rtol=1e-2, atol=1e-9):
-            raise Invalid(
-                "totals_row",
-                f"Row {self.positions[-1] + 1} is the sum of the rows above it. Remove it.",
-            )
+        values = np.nan_to_num(self.values, posinf=0, neginf=0).clip(-LARGEST, LARGEST)
+        # It is among the last few, since a row of means may follow it.
+        for row in range(max(4, len(values) - 3), len(values)):
+            # Totals are often shown rounded. In a doubling series, every row is about the sum.
+            is_sum = np.allclose(values[row], values[:row].sum(axis=0), rtol=1e-2, atol=0)
+            doubles = np.allclose(values[row], 2 * values[row - 1], rtol=0.1, atol=0)
+            if is_sum and values[row, -1] != 0 and not doubles:
+                raise Invalid(
+                    "totals_row",
+                    f"Row {self.positions[row] + 1} is the sum of the rows above it. Remove it "
+                    "or, if it is a measurement, move it to the top.",
+                )

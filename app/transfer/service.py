@@ -42,7 +42,7 @@ def submit(resources: Resources, request: Request, idempotency_key: str | None =
     labelled = table.take(~np.isnan(table.values[:, -1]))
     _check_count(len(labelled.values), request.folds, resources.settings)
     values = labelled.complete(LARGEST)
-    labelled.refuse_totals()
+    table.refuse_totals()
     plan = Plan(
         **request.model_dump(include=set(Options.model_fields)),
         source=str(source.reference),

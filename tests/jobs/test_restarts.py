@@ -33,6 +33,21 @@ def test_accepted_jobs_finish_once_after_a_stop(tmp_path, send, number):
         assert len(service.blobs()) == 8
 
 
+def test_clean_stops_do_not_count_against_a_job(tmp_path):
+    with serve(tmp_path, "--no-worker") as service:
+        service.register_callable("held", "held")
+        job = ok(service.submit("lab", "held", ROWS), 202)
+        for _ in range(3):
+            with running(tmp_path, "worker") as worker:
+                service.held_child()
+                worker.terminate()
+                assert worker.wait(30) == 0
+        assert "WARNING" not in service.log()
+        (tmp_path / "go").touch()
+        with running(tmp_path, "worker"):
+            assert service.wait(job)["model"] == "lab:1"
+
+
 def test_serve_replaces_a_dead_worker(tmp_path):
     with serve(tmp_path) as service:
         service.register_callable("held", "held")

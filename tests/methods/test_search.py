@@ -163,7 +163,17 @@ def test_the_trend_of_figure_2():
 
 def test_a_column_that_differs_by_rounding_is_constant():
     values = np.array([[0.1 + 0.2], [0.3], [0.3]])
-    assert np.abs(Standardiser.fit(values).apply(values + 1)) == pytest.approx(1)
+    assert Standardiser.fit(values).apply(values + 1).tolist() == [[0]] * 3
+
+
+@pytest.mark.parametrize("learner", LEARNERS, ids=repr)
+def test_what_the_rows_never_varied_changes_no_prediction(learner):
+    sample = related()
+    x = np.c_[sample.x, sample.x[:, 0], np.full(30, 101325)]
+    predict = run(Sample(x, sample.y, sample.source), [learner]).regressor.predict
+    assert predict(x + np.eye(6)[5] * 1e30).tolist() == predict(x).tolist()
+    if learner.name != "forest":  # A tree splits on either of two equal columns.
+        assert predict(x + np.array([50, 0, 0, 0, -50, 0])) == pytest.approx(predict(x))
 
 
 @pytest.mark.parametrize(("slope", "intercept"), [(1, 0), (-1, 0), (1000, 273.15)])

@@ -20,6 +20,7 @@ def test_a_name_is_its_newest_version_and_numbers_are_never_reused(service, name
     listed = ok(service.get("/models", params={"name": name}))["models"]
     assert [model["version"] for model in listed] == [2, 1]
 
+    problem(service.delete(f"/models/{name}?version=2"), 422, "invalid_request")
     assert service.delete(f"/models/{name}:2").status_code == 204
     problem(service.ask(f"{name}:2", ROWS), 404, "unknown_model")
     assert service.predict(name, ROWS) == pytest.approx(1)

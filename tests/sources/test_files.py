@@ -51,6 +51,7 @@ MODELS = {
     },
     "no intercept": linear_model.LinearRegression(fit_intercept=False),
     "own folds": linear_model.LassoCV(cv=KFold(3)),
+    "a range": linear_model.RidgeCV(range(1, 10)),
     "tweedie log": make_pipeline(StandardScaler(), linear_model.TweedieRegressor(power=1.5)),
     "forest": RandomForestRegressor(30, oob_score=True, random_state=np.random.RandomState(0)),
     "extra trees": ExtraTreesRegressor(5),
@@ -104,7 +105,7 @@ def test_a_target_that_was_a_column_is_one_output(service, name):
 @pytest.mark.parametrize(
     "save",
     [
-        *(lambda model, p=p: pickle.dumps(model, p) for p in (2, 4, 5)),
+        *(lambda model, p=p: pickle.dumps(model, p) for p in (0, 2, 4, 5)),
         *(lambda model, c=c: saved(model, compress=c) for c in (3, ("gzip", 3), ("xz", 1))),
     ],
 )

@@ -54,6 +54,24 @@ def test_blank_cells_are_missing(blank):
     assert np.isnan(read(CLEAN.replace("2.25", blank))).tolist() == [[False, False], [False, True]]
 
 
+def test_a_gap_in_a_single_column_keeps_its_place():
+    assert np.isnan(read('a\n1\n\n""\n2\n\n', ["a"])[:, 0]).tolist() == [False, True, True, False]
+
+
+@pytest.mark.parametrize("size", [1e-12, 1, 1e12])
+def test_a_row_of_totals_is_told_from_measurements(size):
+    def check(*parts):
+        read_table((size * np.vstack(parts)).tolist(), WANTED, Settings()).refuse_totals()
+
+    rows = np.random.default_rng(0).uniform(1, 2, (9, 2))
+    rows[3, 1] = np.nan
+    check(rows)
+    check(np.outer(2 ** np.arange(12), [1, 3]))
+    for summary in [np.nansum(rows, 0).round(1)], [np.nansum(rows, 0), np.nanmean(rows, 0)]:
+        with pytest.raises(Invalid, match="Row 10 is the sum"):
+            check(rows, summary)
+
+
 def test_case_counts_where_it_tells_columns_apart():
     assert read("t,T\n1,2\n", ["T", "t"]).tolist() == [[2, 1]]
     with pytest.raises(Invalid, match="no column 't'"):
@@ -75,6 +93,8 @@ REFUSED = [
     ("T (°C);y\n1,5;1.200\n", "ambiguous_number", "row 1, column 'y' is '1.200'"),
     ("T (°C);y\n15;1.200\n", "ambiguous_number", "thousands"),
     ("T (°C)\ty\n15\t1,200\n", "ambiguous_number", "thousands"),
+    ('T (°C),y,n\n1,2,"5 inch\n3,4,x\n', "unreadable_table", "Row 1, column 'n' opens a quote"),
+    ('T (°C),n,y\n1,",2\n3,",4\n', "unreadable_table", "Row 1, column 'n' opens a quote"),
     ([[1, 2], [3]], "ragged_table", "Row 2 has 1 values, but the model takes 2"),
     ([[1, "2"]], "not_a_number", "Row 1, column 'y'"),
     ([[1, True]], "not_a_number", "True"),

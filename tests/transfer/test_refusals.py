@@ -30,6 +30,7 @@ def with_cell(column, value):
         ({"data": BARE, "target": ["x"] * 8}, "not_a_number", "Row 1, column 'target'"),
         ({"data": BARE, "target": [1] * 8, "features": [*"cba"]}, "features_mismatch", "order"),
         ({"data": []}, "empty_table", "no rows"),
+        ({"data": {"a": [1, 2]}}, "invalid_request", "A table is"),
         ({"data": "a,b"}, "invalid_request", "A table is"),
         ({"data": {"columns": [*"abcy"], "rows": [[1, 2, 3]]}}, "ragged_table", "Row 1 has 3"),
         ({"tau": [0, 1]}, "invalid_request", "`tau.1`: Input should be less than 1"),

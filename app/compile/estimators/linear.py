@@ -11,7 +11,9 @@ from app.compile.graph import Graph, Value
 SPLITTERS = (
     "GroupKFold",
     "KFold",
+    "LeaveOneGroupOut",
     "LeaveOneOut",
+    "PredefinedSplit",
     "RepeatedKFold",
     "ShuffleSplit",
     "TimeSeriesSplit",
