@@ -25,7 +25,7 @@ def _thread_for(path: str) -> ThreadPoolExecutor:
 class FunctionModel:
     def __init__(self, path: str, settings: Settings) -> None:
         self._path = path
-        self._function = _import(path, settings)
+        self._function = import_callable(path, settings)
 
     async def predict(self, rows: Matrix) -> Vector:
         return await asyncio.wrap_future(_thread_for(self._path).submit(self._call, rows))
@@ -50,7 +50,7 @@ class FunctionModel:
         return predictions.reshape(len(rows))
 
 
-def _import(path: str, settings: Settings) -> Callable[[Matrix], object]:
+def import_callable(path: str, settings: Settings) -> Callable[[Matrix], object]:
     module, _, name = path.partition(":")
     # A dotted name could reach anything that the module imports.
     if not name.isidentifier() or name.startswith("_"):

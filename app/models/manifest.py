@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, TypeAdapter
 
 from app.storage.blobs import Blob
-from app.tables.columns import Column
+from app.tables.columns import Column, number_columns
 
 
 class BaseManifest(BaseModel, frozen=True):
@@ -72,4 +72,4 @@ MANIFEST: TypeAdapter[Manifest] = TypeAdapter(Annotated[Manifest, Field(discrimi
 
 
 def unnamed_columns(count: int) -> list[Column]:
-    return [Column(name=f"x{position}") for position in range(count)]
+    return number_columns(f"x{position}" for position in range(count))

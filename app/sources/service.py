@@ -7,11 +7,11 @@ from app.http.resources import Resources
 from app.jobs.children import ChildDiedError
 from app.models import catalogue
 from app.models.catalogue import Entry
-from app.models.function import FunctionModel
+from app.models.function import import_callable
 from app.models.manifest import CallableManifest, GraphManifest, Manifest
 from app.sources.schemas import SourceCallable, SourceFile
 from app.storage.store import Store
-from app.tables.columns import Column
+from app.tables.columns import number_columns
 
 
 async def register_file(resources: Resources, request: SourceFile) -> Entry:
@@ -48,14 +48,14 @@ def _with_names(manifest: GraphManifest, features: list[str]) -> GraphManifest:
             f"The model has {len(manifest.columns)} columns, but `features` has {len(features)}. "
             'Give them as a JSON list, such as ["a", "b"].',
         )
-    columns = [Column(name=name) for name in features]
+    columns = number_columns(features)
     return manifest.model_copy(update={"columns": columns, "named": True})
 
 
 def register_callable(resources: Resources, request: SourceCallable) -> Entry:
-    FunctionModel(request.callable, resources.settings)  # Refuses what is not allowed or not there.
+    import_callable(request.callable, resources.settings)  # Refuses what is barred or absent.
     manifest = CallableManifest(
-        columns=[Column(name=name) for name in request.features],
+        columns=number_columns(request.features),
         callable=request.callable,
         origin=request.callable,
     )

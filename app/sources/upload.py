@@ -13,7 +13,7 @@ from app.errors import Invalid, quoted
 from app.models.graph import GraphModel
 from app.models.manifest import GraphManifest, unnamed_columns
 from app.settings import MB, Settings
-from app.tables.columns import Column
+from app.tables.columns import number_columns
 
 # Compiling and verifying hold a model in several forms at once.
 COPIES = 6
@@ -33,7 +33,7 @@ def compile_upload(content: bytes, settings: Settings) -> list[bytes]:
         names = estimator.feature_names(model)
         classes = ", ".join(dict.fromkeys(type(part).__name__ for part in walk(model)))
         manifest = GraphManifest(
-            columns=[Column(name=name) for name in names] if names else unnamed_columns(width),
+            columns=number_columns(names) if names else unnamed_columns(width),
             named=bool(names),
             origin=f"{classes} (scikit-learn {release})",
             notes=estimator.notes(model),

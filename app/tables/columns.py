@@ -1,7 +1,7 @@
 """Typed columns, and finding them in a user's header."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from pydantic import BaseModel
@@ -15,6 +15,10 @@ class Column(BaseModel, frozen=True):
     name: str
     type: Literal["number", "category"] = "number"
     categories: list[str] | None = None
+
+
+def number_columns(names: Iterable[str]) -> list[Column]:
+    return [Column(name=name) for name in names]
 
 
 def loosely(name: str) -> str:

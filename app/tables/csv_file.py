@@ -43,11 +43,11 @@ def read_csv(content: bytes, wanted: Sequence[str], settings: Settings) -> Matri
     check_size(len(header.names), "columns", "max_columns", settings)
     positions = locate(wanted, header.names)
 
-    body = pa.py_buffer(text)[len("".join(lines[: header.lines]).encode()) :]
-    if not len(body):
+    start = len("".join(lines[: header.lines]).encode())
+    if start == len(text):
         raise no_rows()
-    table = _without_empty_rows(_parse(body, header))
-    if b'"' in text:
+    table = _without_empty_rows(_parse(pa.py_buffer(text)[start:], header))
+    if text.find(b'"', start) >= 0:
         _refuse_swallowed_rows(table, header)
     if not len(table):
         raise no_rows()

@@ -8,7 +8,7 @@ from app.errors import Invalid, quoted
 from app.methods.arrays import Matrix, Vector
 from app.tables.numbers import cell, not_a_number
 
-MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none"]
+MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none"])
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 
 
@@ -21,7 +21,7 @@ def to_numbers(columns: dict[str, pa.ChunkedArray], separator: str) -> Matrix:
 
 def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
     trimmed = pc.replace_substring(pc.utf8_trim_whitespace(column), "\N{MINUS SIGN}", "-")
-    return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), pa.array(MISSING)), None, trimmed)
+    return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), MISSING), None, trimmed)
 
 
 def _with_decimal_points(

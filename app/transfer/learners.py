@@ -18,13 +18,12 @@ MOST_CANDIDATES = 100
 
 def _choices(learner: Any, setting: str, value: object) -> list[Any]:
     """A list gives choices, unless the setting itself is a list, as [64, 32] for layers."""
-    field = learner.model_fields.get(setting)
+    field, values = learner.model_fields.get(setting), as_list(value)
     if field and get_origin(field.annotation) is list:
-        nested = isinstance(value, list) and any(isinstance(item, list) for item in value)
-        return value if isinstance(value, list) and nested else [as_list(value)]
-    if value == []:
+        return values if any(isinstance(item, list) for item in values) else [values]
+    if not values:
         raise ValueError(f"The list for `{setting}` is empty")
-    return as_list(value)
+    return values
 
 
 def as_list(value: object) -> list[Any]:

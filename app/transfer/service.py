@@ -15,7 +15,7 @@ from app.models.references import Reference
 from app.settings import Settings
 from app.storage.blobs import pack_arrays
 from app.storage.store import Store
-from app.tables.columns import Column
+from app.tables.columns import number_columns
 from app.tables.json_rows import is_bare
 from app.tables.numbers import Numbers, check_size
 from app.tables.reader import names_for_unnamed, read_table
@@ -47,7 +47,7 @@ def submit(resources: Resources, request: Request, idempotency_key: str | None =
         **request.model_dump(include=set(Options.model_fields)),
         source=str(source.reference),
         source_columns=source_columns,
-        columns=[Column(name=name) for name in columns],
+        columns=number_columns(columns),
         named=source.manifest.named or request.features is not None,
         features=features,
         target=request.target if isinstance(request.target, str) else None,
