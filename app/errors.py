@@ -1,5 +1,7 @@
 """Failures that a user can act on. Each has a stable code, and says what to do."""
 
+from collections.abc import Callable
+
 
 class Problem(Exception):  # noqa: N818
     status = 500
@@ -47,6 +49,6 @@ def quoted(value: object) -> str:
     return text if len(text) <= 80 else f"{text[:77]}..."
 
 
-def listed(values: list[str]) -> str:
+def listed(values: list[str], form: Callable[[str], str] = quoted) -> str:
     more = f" and {len(values) - 10} more" if len(values) > 10 else ""
-    return ", ".join(map(quoted, values[:10])) + more
+    return ", ".join(map(form, values[:10])) + more

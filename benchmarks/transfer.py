@@ -1,4 +1,4 @@
-"""Fitting time and test error through the API, beside the same method on plain scikit-learn."""
+"""Fitting time through the API, beside the paper's method on plain scikit-learn."""
 
 import argparse
 import tempfile
@@ -6,37 +6,34 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks import baseline
-from benchmarks.cases import Case, cases, generated, geometric_mean
-from tests.service import Service, ok, serve
+from benchmarks.cases import Case, cases, generated
+from tests.service import Service, serve
 
-SIZES = ((50, 10), (50, 300), (500, 30), (2000, 30))
+SIZES = ((50, 10), (50, 300), (200, 30), (500, 30), (2000, 30))
+METHODS = ("auto", "paper")
 
 
 def compare(service: Service, label: str, chosen: Iterable[Case]) -> None:
-    ours = plain = 0.0
-    ratios, covered = [], []
+    seconds, count = dict.fromkeys([*METHODS, "plain"], 0.0), 0
     for case in chosen:
-        source = case.fit_source()
+        source, count = case.fit_source(), count + 1
         service.register("source", source, features=case.features)
-        start = time.perf_counter()
-        service.fit("target", "source", case.train, method="paper")
-        service.predict("target", case.test[:1])
-        middle = time.perf_counter()
-        errors = baseline.errors(case, source)
-        ours, plain = ours + middle - start, plain + time.perf_counter() - middle
-
-        reply = ok(service.ask("target", case.test, interval=0.9))
-        ratios.append(case.mse(np.array(reply["predictions"])) / errors["paper"])
-        covered.append(case.test.y.between(*np.array([reply["lower"], reply["upper"]])).mean())
-    print(
-        f"{label}, {len(ratios)} cases: {ours / len(ratios):.2f} s, {plain / ours:.1f} times as "
-        f"fast; error ratio {geometric_mean(ratios):.3f}; coverage {np.mean(covered):.1%}",
-        flush=True,
+        for method in seconds:
+            start = time.perf_counter()
+            if method == "plain":
+                baseline.errors(case, source)
+            else:
+                service.fit("target", "source", case.train, method=method)
+                service.predict("target", case.test[:1])
+            seconds[method] += time.perf_counter() - start
+    figures = (
+        f"{method} {seconds[method] / count:.2f} s, {seconds['plain'] / seconds[method]:.1f} times"
+        for method in METHODS
     )
+    print(f"{label}, {count} cases: {'; '.join(figures)}", flush=True)
 
 
 def main() -> None:

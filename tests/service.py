@@ -50,6 +50,10 @@ def problem(reply, status, code):
     return reply.json()["detail"]
 
 
+def warnings_of(report):
+    return {warning["code"]: warning["detail"] for warning in report["warnings"]}
+
+
 def eventually(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -30,12 +30,16 @@ class Graph:
         self._nodes.append(helper.make_node(kind, inputs, [output], **attributes))
         return output
 
-    def _tensor(self, operand: Value | ArrayLike) -> Value:
+    def _tensor(self, operand: Value | ArrayLike, dtype: type = float) -> Value:
         if isinstance(operand, str):
             return operand
         name = f"constant_{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.asarray(operand, dtype=float), name))
+        self._constants.append(numpy_helper.from_array(np.asarray(operand, dtype=dtype), name))
         return name
+
+    def integers(self, values: ArrayLike) -> Value:
+        """A constant of axes or positions."""
+        return self._tensor(values, np.int64)
 
     def affine(self, x: Value, weights: ArrayLike, bias: ArrayLike) -> Value:
         return self.op("Add", self.op("MatMul", x, weights), bias)

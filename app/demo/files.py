@@ -14,7 +14,7 @@ NAMES = ("partner.joblib", "lab.csv", "new.csv")
 
 
 def make() -> list[bytes]:
-    """The partner's model, 50 measurements from a lab that differs a little, and new rows."""
+    """The partner's model, 20 measurements from a lab that differs a little, and new rows."""
     rng = np.random.default_rng(0)
 
     def conditions(count: int) -> pd.DataFrame:
@@ -27,7 +27,7 @@ def make() -> list[bytes]:
     saved = io.BytesIO()
     joblib.dump(model, saved)
 
-    lab = conditions(50)
+    lab = conditions(20)
     shift = 5 * lab["catalyst"] - 3 * lab["pressure"] + 6
     lab["yield"] = (partner.predict(lab.to_numpy()) + shift + rng.normal(0, 1, len(lab))).round(1)
     return [saved.getvalue(), *(rows.to_csv(index=False).encode() for rows in (lab, conditions(5)))]

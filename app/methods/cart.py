@@ -7,21 +7,13 @@ a span `start:end` of `rows`, and `rows[f, start:end]` are its rows by rising fe
 Row numbers are unsigned, which spares numba its check for negative indices.
 """
 
-from typing import TypeVar
-
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from app.methods.arrays import Indices, Matrix, Vector
+from app.methods.jit import compiled
 
 Rows = NDArray[np.uint32]
-Function = TypeVar("Function")
-
-
-def compiled(function: Function) -> Function:
-    jitted: Function = njit(cache=True, nogil=True, error_model="numpy")(function)
-    return jitted
 
 
 @compiled

@@ -15,7 +15,11 @@ def rows_needed(level: float) -> int:
     return math.ceil(level / (1 - level) - ROUNDING)
 
 
-def half_width(residuals: Vector, level: float) -> float:
-    """The ⌈level·(n + 1)⌉-th smallest absolute residual, as in conformal prediction."""
-    rank = math.ceil(level * (len(residuals) + 1) - ROUNDING)
-    return float(np.sort(np.abs(residuals))[max(rank, 1) - 1])
+def bound(scores: Vector, level: float, groups: int) -> float:
+    """The absolute score of rank level·(n + 1), as in conformal prediction, and half a rank more.
+
+    The half allows for the scores' scale having been fitted to these rows. Replicates tell little
+    more than one row does, so the 1 is a whole group's worth of rows.
+    """
+    rank = level * len(scores) * (1 + 1 / groups) + 0.5
+    return float(np.interp(rank, 1 + np.arange(len(scores)), np.sort(np.abs(scores))))

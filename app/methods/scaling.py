@@ -1,4 +1,4 @@
-"""The scalings that are fitted inside each fold: of features, target and source."""
+"""The scalings that are fitted inside each fold: of features and of the target."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -11,7 +11,7 @@ from app.methods.arrays import Matrix, Vector
 CONSTANT = 1e-12
 
 
-def _spread(values: Matrix) -> Vector:
+def spread_of(values: Matrix) -> Vector:
     spread = values.std(axis=0)
     return np.where(spread > CONSTANT * np.abs(values.mean(axis=0)), spread, 0.0)
 
@@ -26,7 +26,7 @@ class Standardiser:
     @classmethod
     def fit(cls, values: Matrix, constant_spread: float = np.inf) -> Self:
         """By default a constant column becomes 0 whatever its later values: it taught nothing."""
-        spread = _spread(values)
+        spread = spread_of(values)
         # The mean of equal numbers may differ from them by rounding; one of them does not.
         varies = spread > 0
         centre = np.where(varies, values.mean(axis=0), values[0])
@@ -39,21 +39,14 @@ class Standardiser:
         return values * self.spread + self.centre
 
 
-@dataclass(frozen=True)
-class SourceScale:
-    """Takes a source's predictions to the target's units."""
+def for_kernel(x: Matrix, sources: Matrix) -> Standardiser:
+    """Of features beside sources. A feature's unit lies between its deviation and its range.
 
-    slope: float = 1.0
-    intercept: float = 0.0
-
-    @classmethod
-    def fit(cls, source: Vector, y: Vector) -> Self:
-        """The source as it is, or with the target's mean, spread and sign: whichever is closer."""
-        spread = float(_spread(source))
-        sign = -1 if (source - source.mean()) @ (y - y.mean()) < 0 else 1
-        slope = sign * float(_spread(y)) / spread if spread else 0.0
-        matched = cls(slope, float(y.mean() - slope * source.mean()))
-        return min(cls(), matched, key=lambda scale: np.mean((scale.apply(source) - y) ** 2))
-
-    def apply(self, source: Vector) -> Vector:
-        return self.slope * source + self.intercept
+    By its deviation alone, a column that is rarely set would put its few rows far from all others.
+    """
+    z = Standardiser.fit(np.c_[x, sources])
+    stretch = np.sqrt(np.ptp(z.apply(np.c_[x, sources])[:, : x.shape[1]], axis=0))
+    if stretch.any():
+        stretch *= np.sqrt(np.mean(stretch[stretch > 0] ** -2))
+    stretch = np.r_[np.where(stretch > 0, stretch, 1), np.ones(sources.shape[1])]
+    return Standardiser(z.centre, z.spread * stretch)

@@ -29,7 +29,7 @@ def _entry(row: sa.Row[*tuple[Any, ...]]) -> Entry:
     return Entry(Reference(row.name, row.version), manifest, row.created_at)
 
 
-def _matching(table: sa.Table, reference: Reference) -> sa.ColumnElement[bool]:
+def matching(table: sa.Table, reference: Reference) -> sa.ColumnElement[bool]:
     named = table.c.name == reference.name
     return named if reference.version is None else named & (table.c.version == reference.version)
 
@@ -43,7 +43,7 @@ def _unknown(reference: Reference) -> NotFound:
 def _newest(
     store: Store, query: sa.Select[*tuple[Any, ...]], reference: Reference
 ) -> sa.Row[*tuple[Any, ...]]:
-    query = query.where(_matching(models, reference)).order_by(models.c.version.desc()).limit(1)
+    query = query.where(matching(models, reference)).order_by(models.c.version.desc()).limit(1)
     with store.engine.connect() as connection:
         if (row := connection.execute(query).first()) is None:
             raise _unknown(reference)
@@ -59,6 +59,15 @@ def find(store: Store, reference: Reference) -> Entry:
     return _entry(_newest(store, ENTRIES, reference))
 
 
+def lineage(store: Store, manifest: Manifest) -> list[str]:
+    """Its sources, then theirs, and so on."""
+    found = list(manifest.source_references)
+    for model in found:
+        theirs = find(store, Reference.parse(model)).manifest.source_references
+        found.extend(source for source in theirs if source not in found)
+    return found
+
+
 def report(store: Store, reference: Reference) -> dict[str, Any] | None:
     found: dict[str, Any] | None = _newest(store, sa.select(models.c.report), reference).report
     return found
@@ -69,6 +78,14 @@ def entries(store: Store, *, name: str | None, limit: int, offset: int) -> list[
     query = query.order_by(models.c.name, models.c.version.desc()).limit(limit).offset(offset)
     with store.engine.connect() as connection:
         return [_entry(row) for row in connection.execute(query)]
+
+
+def newest_entries(store: Store) -> list[Entry]:
+    """The newest version of every name."""
+    newest = sa.select(models.c.name, sa.func.max(models.c.version)).group_by(models.c.name)
+    query = ENTRIES.where(sa.tuple_(models.c.name, models.c.version).in_(newest))
+    with store.engine.connect() as connection:
+        return [_entry(row) for row in connection.execute(query.order_by(models.c.name))]
 
 
 def publish(
@@ -108,13 +125,13 @@ def delete(store: Store, reference: Reference) -> None:
     """Delete one version or, for a bare name, all of them."""
     with store.engine.begin() as connection:
         # On PostgreSQL the lock makes a new user wait. SQLite has one writer from `release` on.
-        query = ENTRIES.where(_matching(models, reference)).with_for_update()
+        query = ENTRIES.where(matching(models, reference)).with_for_update()
         doomed = [_entry(row) for row in connection.execute(query)]
         if not doomed:
             raise _unknown(reference)
         for entry in doomed:
             release(connection, str(entry.reference))
-        users = sa.select(uses.c.used_by).where(_matching(uses, reference)).distinct()
+        users = sa.select(uses.c.used_by).where(matching(uses, reference)).distinct()
         if found := sorted(connection.scalars(users)):
             raise Conflict(
                 "source_in_use",

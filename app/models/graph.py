@@ -14,7 +14,8 @@ BATCH_ROWS = 4096
 
 
 class GraphModel:
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes, batch_rows: int = BATCH_ROWS) -> None:
+        self._batch_rows = batch_rows
         options = onnxruntime.SessionOptions()
         # Some fusions keep their constants as float32, and these graphs gain nothing from any.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -25,8 +26,8 @@ class GraphModel:
     def run(self, features: Matrix, **others: Matrix) -> Vector:
         inputs = {"features": features, **others}
         predictions = np.empty(len(features))
-        for start in range(0, len(features), BATCH_ROWS):
-            rows = slice(start, start + BATCH_ROWS)
+        for start in range(0, len(features), self._batch_rows):
+            rows = slice(start, start + self._batch_rows)
             batch = {name: np.ascontiguousarray(values[rows]) for name, values in inputs.items()}
             predictions[rows] = self._session.run(None, batch)[0][:, 0]
         return predictions

@@ -1,11 +1,14 @@
 """The stored format of a model. Every later release must read what this one writes."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from app.errors import Invalid
 from app.storage.blobs import Blob
 from app.tables.columns import Column, number_columns
+from app.tables.labelled import Target
+from app.tables.reader import Table, names_for_unnamed
 
 
 class BaseManifest(BaseModel, frozen=True):
@@ -28,11 +31,33 @@ class BaseManifest(BaseModel, frozen=True):
     def source_references(self) -> list[str]:
         return []
 
+    def names_in(self, table: Table, features: list[str] | None) -> list[str]:
+        """What a table calls the columns. `features` says so for a model without names."""
+        if not self.named:
+            return names_for_unnamed(table, self.names, features)
+        if features not in (None, self.names):
+            raise Invalid(
+                "features_mismatch", "The model names its own columns. Leave `features` out."
+            )
+        return self.names
+
+    def target_or(self, given: Target | None) -> Target:
+        if (target := self.target if given is None else given) is None:
+            raise Invalid("invalid_target", "The model does not name its `target`, so give it.")
+        return target
+
+
+class Usual(BaseModel, frozen=True):
+    centre: float
+    spread: float
+
 
 class GraphManifest(BaseManifest, frozen=True):
     """The blob `graph` takes `features`."""
 
     kind: Literal["graph"] = "graph"
+    usual: dict[int, Usual] = {}
+    """By a column's position: what the model's own scaler expects of it."""
 
 
 class CallableManifest(BaseManifest, frozen=True):
@@ -52,8 +77,7 @@ class TransferredManifest(BaseManifest, frozen=True):
     """Predicts (1 − rho)·learner + rho·(source_intercept + Σ weight·source).
 
     The blob `graph` gives the learner from `features` and from `sources`, a column for each source.
-    The blob `arrays` has, for each labelled row, `rows` (in `columns`), `target`, `sources`,
-    `folds` and the out-of-fold `residuals`.
+    The blob `arrays` is a `training.Training`.
     """
 
     kind: Literal["transferred"] = "transferred"
@@ -61,6 +85,10 @@ class TransferredManifest(BaseManifest, frozen=True):
     sources: list[SourceUse]
     source_intercept: float
     rho: float
+    options: dict[str, Any] = {}
+    """Those of its job, for a refit."""
+    sample_id: str | None = None
+    """The column that told its samples apart."""
 
     @property
     def source_references(self) -> list[str]:

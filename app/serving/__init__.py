@@ -1,1 +1,1 @@
-"""Predicting with stored models, and listing, reading and deleting them."""
+"""Using stored models: predictions, scores and suggestions; listing, reading and deleting."""

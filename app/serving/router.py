@@ -1,24 +1,37 @@
 """/predict and /models."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Path, Request
+from fastapi import APIRouter, Request
 
 from app.errors import Invalid
 from app.http.bodies import read_body
 from app.http.openapi import request_body
 from app.http.resources import resources_of
-from app.http.views import Limit, ModelView, Offset
+from app.http.views import Limit, ModelView, Offset, Ref
 from app.models import catalogue
 from app.models.references import Name, Reference
-from app.serving import service
-from app.serving.schemas import ModelDetail, ModelList, PredictForm, Prediction, PredictJson
+from app.serving import scores, service, suggestions
+from app.serving.schemas import (
+    ModelDetail,
+    ModelList,
+    PredictForm,
+    Prediction,
+    PredictJson,
+    Score,
+    ScoreForm,
+    ScoreJson,
+    ScoreList,
+    SuggestForm,
+    Suggestions,
+    SuggestJson,
+)
 
 router = APIRouter(tags=["Models"])
 
-Ref = Annotated[str, Path(description="`name` or `name:version`.")]
 FORM = {"model": "demo-lab", "interval": 0.9}
-EXAMPLE = FORM | {"data": [{"temperature": 90, "pressure": 3, "catalyst": 2, "hours": 5}]}
+ROW = {"temperature": 90, "pressure": 3, "catalyst": 2, "hours": 5}
+EXAMPLE = FORM | {"data": [ROW]}
+CANDIDATES = {"data": [ROW | {"temperature": degrees} for degrees in (60, 90, 120)], "count": 2}
+MEASURED = {"data": [ROW | {"yield": 74.2}]}
 
 
 @router.post(
@@ -30,6 +43,34 @@ async def predict(request: Request) -> Prediction:
     """Predict with a source or a transferred model, for rows sent as JSON or as a CSV file."""
     body = await read_body(request, PredictJson, PredictForm, limit="max_table_mb")
     return await service.predict(resources_of(request), body)
+
+
+@router.post(
+    "/models/{ref}/suggestions",
+    openapi_extra=request_body(SuggestJson, SuggestForm, example=CANDIDATES, form={"count": 2}),
+)
+async def suggest(request: Request, ref: Ref) -> Suggestions:
+    """Choose which of these candidate rows to measure next."""
+    body = await read_body(request, SuggestJson, SuggestForm, limit="max_table_mb")
+    return await suggestions.suggest(resources_of(request), ref, body)
+
+
+@router.post(
+    "/models/{ref}/scores",
+    status_code=201,
+    openapi_extra=request_body(ScoreJson, ScoreForm, example=MEASURED, form={"target": "yield"}),
+)
+async def score(request: Request, ref: Ref) -> Score:
+    """Score a model on labelled rows. The figures are kept, and the rows are not."""
+    body = await read_body(request, ScoreJson, ScoreForm, limit="max_table_mb")
+    return await scores.score(resources_of(request), ref, body)
+
+
+@router.get("/models/{ref}/scores")
+def list_scores(request: Request, ref: Ref, limit: Limit = 100, offset: Offset = 0) -> ScoreList:
+    """Those of `name:version`, or of every version of `name`, newest first."""
+    store, reference = resources_of(request).store, Reference.parse(ref)
+    return ScoreList(scores=scores.history(store, reference, limit=limit, offset=offset))
 
 
 @router.get("/models")
@@ -45,7 +86,11 @@ def list_models(
 def read_model(request: Request, ref: Ref) -> ModelDetail:
     store = resources_of(request).store
     entry = catalogue.find(store, Reference.parse(ref))
-    return ModelDetail.of(entry, report=catalogue.report(store, entry.reference))
+    report, lineage = (
+        catalogue.report(store, entry.reference),
+        catalogue.lineage(store, entry.manifest),
+    )
+    return ModelDetail.of(entry, lineage=lineage, report=report)
 
 
 @router.delete("/models/{ref}", status_code=204)

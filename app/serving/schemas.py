@@ -1,12 +1,13 @@
-"""The requests and replies of predictions and stored models."""
+"""The requests and replies of predictions, scores, suggestions and stored models."""
 
-from typing import Any
+from datetime import datetime
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from app.http.bodies import Body, ColumnNames, File
+from app.http.bodies import Body
+from app.http.rows import FormRows, JsonRows, LabelledForm, LabelledJson
 from app.http.views import ModelView
-from app.tables.json_rows import JsonTable
 
 
 class PredictRequest(Body):
@@ -15,17 +16,14 @@ class PredictRequest(Body):
         None, gt=0, lt=1, description="The probability that `lower` and `upper` hold the value."
     )
     explain: bool = Field(False, description="Also give the two parts of the blend.")
-    features: ColumnNames | None = Field(
-        None, description="For a model without names, the table's names for its columns, in order."
-    )
 
 
-class PredictJson(PredictRequest):
-    data: JsonTable
+class PredictJson(JsonRows, PredictRequest):
+    pass
 
 
-class PredictForm(PredictRequest):
-    data: File = Field(alias="file", description="A CSV file.")
+class PredictForm(FormRows, PredictRequest):
+    pass
 
 
 class Prediction(BaseModel):
@@ -33,6 +31,10 @@ class Prediction(BaseModel):
 
     model: str = Field(description="The version that answered.")
     predictions: list[float]
+    outside: list[bool] | None = Field(
+        None, description="For a transferred model: whether each row is unlike its labelled rows."
+    )
+    warnings: list[str] | None = None
     lower: list[float] | None = None
     upper: list[float] | None = None
     rho: float | None = None
@@ -40,7 +42,60 @@ class Prediction(BaseModel):
     source: list[float] | None = Field(None, description="In the target's units.")
 
 
+class SuggestRequest(Body):
+    count: int = Field(1, ge=1, le=1000, description="How many will be measured as one batch.")
+    goal: Literal["learn", "highest", "lowest"] = Field(
+        "learn", description="To improve the model most, or to find the highest or lowest value."
+    )
+
+
+class SuggestJson(JsonRows, SuggestRequest):
+    pass
+
+
+class SuggestForm(FormRows, SuggestRequest):
+    pass
+
+
+class Suggestions(BaseModel):
+    model: str
+    rows: list[int] = Field(description="Positions among the candidates, from 0, best first.")
+    predictions: list[float] = Field(description="For those rows.")
+
+
+class ScoreRequest(Body):
+    interval: float = Field(0.9, gt=0, lt=1, description="The level whose coverage is counted.")
+
+
+class ScoreJson(LabelledJson, ScoreRequest):
+    pass
+
+
+class ScoreForm(LabelledForm, ScoreRequest):
+    pass
+
+
+class Figures(BaseModel):
+    rows: int
+    rows_seen: int = Field(0, description="How many the model was fitted on. They flatter it.")
+    bias: float = Field(description="The mean of predicted less measured.")
+    rmse: float
+    expected_rmse: float | None = Field(None, description="The held-out error from its fit.")
+    interval: float | None = Field(None, description="Null if the model cannot give that level.")
+    coverage: float | None = Field(None, description="The share of rows inside their interval.")
+
+
+class Score(Figures):
+    model: str
+    created_at: datetime
+
+
+class ScoreList(BaseModel):
+    scores: list[Score]
+
+
 class ModelDetail(ModelView):
+    lineage: list[str] = Field(description="Its sources, then theirs, and so on.")
     report: dict[str, Any] | None = Field(description="That of the job which made it.")
 
 

@@ -1,5 +1,6 @@
 """Runs in a child process: turns an uploaded file into a verified graph."""
 
+import math
 import resource
 import sys
 from pathlib import Path
@@ -7,11 +8,11 @@ from pathlib import Path
 import sklearn
 
 from app.compile import estimator
-from app.compile.estimators.rules import WAY_OUT, walk
+from app.compile.estimators.rules import WAY_OUT, usual, walk
 from app.compile.unpickle import unpickle
 from app.errors import Invalid, quoted
 from app.models.graph import GraphModel
-from app.models.manifest import GraphManifest, unnamed_columns
+from app.models.manifest import GraphManifest, Usual, unnamed_columns
 from app.settings import MB, Settings
 from app.tables.columns import number_columns
 
@@ -37,6 +38,11 @@ def compile_upload(content: bytes, settings: Settings) -> list[bytes]:
             named=bool(names),
             origin=f"{classes} (scikit-learn {release})",
             notes=estimator.notes(model),
+            usual={
+                at: Usual(centre=centre, spread=spread)
+                for at, (centre, spread) in enumerate(zip(*usual(model) or (), strict=True))
+                if 0 < spread < math.inf
+            },
         )
     except Invalid:
         raise

@@ -50,6 +50,19 @@ uses = sa.Table(
     sa.ForeignKeyConstraint(["name", "version"], [models.c.name, models.c.version], "uses_model"),
 )
 
+scores = sa.Table(
+    "scores",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("name", sa.String, nullable=False, index=True),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("figures", sa.JSON, nullable=False),
+    sa.Column("created_at", Timestamp, nullable=False, default=now),
+    sa.ForeignKeyConstraint(
+        ["name", "version"], [models.c.name, models.c.version], "scores_model", ondelete="CASCADE"
+    ),
+)
+
 jobs = sa.Table(
     "jobs",
     metadata,

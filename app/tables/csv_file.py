@@ -4,6 +4,7 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -17,7 +18,7 @@ from app.methods.arrays import Matrix
 from app.settings import Settings
 from app.tables.columns import locate, loosely
 from app.tables.numbers import cell, check_size, no_rows
-from app.tables.text_cells import to_numbers
+from app.tables.text_cells import tidied, to_numbers
 
 # Tried in order, after any byte-order mark. Statistical detectors misread short UTF-8 headers.
 ENCODINGS = ["utf-8", "windows-1252"]
@@ -34,27 +35,37 @@ class Header:
     """How many lines of the file end with it."""
 
 
-def read_csv(content: bytes, wanted: Sequence[str], settings: Settings) -> Matrix:
-    text = str(UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup).encode()
-    if b"\0" in text:
-        raise Invalid("unreadable_table", "The table is not a text file. Save it as CSV.")
-    lines = list(islice(io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""), HEADER_LINES))
-    header = _find_header(lines, wanted)
-    check_size(len(header.names), "columns", "max_columns", settings)
-    positions = locate(wanted, header.names)
+class CsvSheet:
+    def __init__(self, content: bytes, expected: Sequence[str], settings: Settings) -> None:
+        text = str(UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup).encode()
+        if b"\0" in text:
+            raise Invalid("unreadable_table", "The table is not a text file. Save it as CSV.")
+        lines = list(islice(io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""), HEADER_LINES))
+        self._text, self._settings, self._header = text, settings, _find_header(lines, expected)
+        self._start = len("".join(lines[: self._header.lines]).encode())
+        self.names = self._header.names
+        check_size(len(self.names), "columns", "max_columns", settings)
 
-    start = len("".join(lines[: header.lines]).encode())
-    if start == len(text):
-        raise no_rows()
-    table = _without_empty_rows(_parse(pa.py_buffer(text)[start:], header))
-    if text.find(b'"', start) >= 0:
-        _refuse_swallowed_rows(table, header)
-    if not len(table):
-        raise no_rows()
-    check_size(len(table), "rows", "max_file_rows", settings)
+    @cached_property
+    def _table(self) -> pa.Table:
+        if self._start == len(self._text):
+            raise no_rows()
+        table = _without_empty_rows(_parse(pa.py_buffer(self._text)[self._start :], self._header))
+        if self._text.find(b'"', self._start) >= 0:
+            _refuse_swallowed_rows(table, self._header)
+        if not len(table):
+            raise no_rows()
+        check_size(len(table), "rows", "max_file_rows", self._settings)
+        return table
 
-    columns = {name: table[at] for name, at in zip(wanted, positions, strict=True)}
-    return to_numbers(columns, header.separator)
+    def numbers(self, wanted: Sequence[str]) -> Matrix:
+        positions = locate(wanted, self.names)
+        columns = {name: self._table[at] for name, at in zip(wanted, positions, strict=True)}
+        return to_numbers(columns, self._header.separator)
+
+    def cells(self, name: str) -> list[object]:
+        (position,) = locate([name], self.names)
+        return list(tidied(self._table[position]).to_pylist())
 
 
 def _find_header(lines: list[str], wanted: Sequence[str]) -> Header:

@@ -46,31 +46,41 @@ def is_bare(table: object) -> bool:
     return _form(table) == "bare"
 
 
-def read_json(table: JsonTable, wanted: Sequence[str], settings: Settings) -> Matrix:
-    """Bare rows are taken to hold the wanted columns, in order."""
-    rows: list[Any] = table.rows if isinstance(table, NamedRows) else table
-    if not rows:
-        raise no_rows()
-    check_size(len(rows), "rows", "max_json_rows", settings)
+class JsonSheet:
+    def __init__(self, table: JsonTable, expected: Sequence[str], settings: Settings) -> None:
+        """Bare rows are taken to hold the expected columns, in order."""
+        self._rows: list[Any] = table.rows if isinstance(table, NamedRows) else table
+        if not self._rows:
+            raise no_rows()
+        check_size(len(self._rows), "rows", "max_json_rows", settings)
+        self._objects = _form(table) == "objects"
+        if self._objects:
+            self.names: list[str] = list(dict.fromkeys(chain.from_iterable(self._rows)))
+        else:
+            self.names = table.columns if isinstance(table, NamedRows) else list(expected)
+        width = len(self.names)
+        check_size(width, "columns", "max_columns", settings)
+        if not self._objects and set(map(len, self._rows)) != {width}:
+            i, row = next((i, row) for i, row in enumerate(self._rows) if len(row) != width)
+            other = "the model takes" if is_bare(table) else "`columns` has"
+            raise Invalid(
+                "ragged_table", f"Row {i + 1} has {len(row)} values, but {other} {width}."
+            )
 
-    if _form(table) == "objects":
-        header = list(dict.fromkeys(chain.from_iterable(rows)))
-        check_size(len(header), "columns", "max_columns", settings)
-        keys = [header[position] for position in locate(wanted, header)]
-        return _numbers([list(map(row.get, keys)) for row in rows], wanted)
+    def _select(self, wanted: Sequence[str]) -> list[list[Any]]:
+        if not self._objects and self.names == list(wanted):
+            return self._rows
+        positions = locate(wanted, self.names)
+        if self._objects:
+            keys = [self.names[position] for position in positions]
+            return [list(map(row.get, keys)) for row in self._rows]
+        return [[row[position] for position in positions] for row in self._rows]
 
-    header = table.columns if isinstance(table, NamedRows) else list(wanted)
-    check_size(len(header), "columns", "max_columns", settings)
-    if set(map(len, rows)) != {len(header)}:
-        i = next(i for i, row in enumerate(rows) if len(row) != len(header))
-        expected = "the model takes" if is_bare(table) else "`columns` has"
-        raise Invalid(
-            "ragged_table", f"Row {i + 1} has {len(rows[i])} values, but {expected} {len(header)}."
-        )
-    if header != list(wanted):
-        positions = locate(wanted, header)
-        rows = [[row[position] for position in positions] for row in rows]
-    return _numbers(rows, wanted)
+    def numbers(self, wanted: Sequence[str]) -> Matrix:
+        return _numbers(self._select(wanted), wanted)
+
+    def cells(self, name: str) -> list[object]:
+        return [value for (value,) in self._select([name])]
 
 
 def _numbers(rows: list[list[Any]], names: Sequence[str]) -> Matrix:

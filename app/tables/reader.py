@@ -1,25 +1,45 @@
 """The one way in for users' tables."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 
 from app.errors import Invalid
+from app.methods.arrays import Matrix
 from app.settings import Settings
-from app.tables.json_rows import JsonTable, is_bare, read_json
+from app.tables.json_rows import JsonSheet, JsonTable, is_bare
 from app.tables.numbers import Numbers
 
 Table = JsonTable | bytes
 """Parsed JSON, or the content of a file."""
 
 
-def read_table(table: Table, wanted: Sequence[str], settings: Settings) -> Numbers:
-    if isinstance(table, bytes):
-        from app.tables.csv_file import read_csv  # Loads Arrow, which JSON does without.
+class Sheet(Protocol):
+    """A table whose header has been found."""
 
-        values = read_csv(table, wanted, settings)
-    else:
-        values = read_json(table, wanted, settings)
+    names: list[str]
+
+    def numbers(self, wanted: Sequence[str]) -> Matrix:
+        """An empty cell is NaN."""
+        ...
+
+    def cells(self, name: str) -> list[object]:
+        """An empty cell is None."""
+        ...
+
+
+def open_table(table: Table, expected: Sequence[str], settings: Settings) -> Sheet:
+    """The `expected` names find a file's header, and stand for that of bare rows."""
+    if isinstance(table, bytes):
+        from app.tables.csv_file import CsvSheet  # Loads Arrow, which JSON does without.
+
+        return CsvSheet(table, expected, settings)
+    return JsonSheet(table, expected, settings)
+
+
+def read_table(table: Table, wanted: Sequence[str], settings: Settings) -> Numbers:
+    values = open_table(table, wanted, settings).numbers(wanted)
     return Numbers(wanted, values, np.arange(len(values)))
 
 

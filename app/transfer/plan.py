@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from app.methods.blend import RHOS, TAUS
 from app.tables.columns import Column
-from app.transfer.learners import LEARNERS, SETTINGS, Learners, as_list
+from app.transfer.learners import SETTINGS, Learners, as_list
 
 # A single value stands for a list of one.
 GRID = (
@@ -17,31 +17,60 @@ GRID = (
 Taus = Annotated[list[Annotated[float, Field(ge=-1e6, lt=1)]], *GRID]
 Rhos = Annotated[list[Annotated[float, Field(ge=0, le=1)]], *GRID]
 
+# Holding out one of two groups would leave a single one to learn from.
+FEWEST_GROUPS = 3
+
 
 class Options(BaseModel):
-    method: Literal["paper"] = "paper"
+    method: Literal["auto", "paper"] = Field(
+        "auto", description="`auto` averages several models, and `paper` serves the best cell."
+    )
     tau: Taus = Field(list(TAUS), description="The values of τ to try, each below 1.")
     rho: Rhos = Field(list(RHOS), description="The values of ρ to try, from 0 to 1.")
-    learners: Learners = Field(
-        list(LEARNERS),
-        validate_default=True,
+    learners: Learners | None = Field(
+        None,
         description="Names, or objects with a `name` and settings, each a value or a list of "
         f"values to try. The settings are {SETTINGS}.",
     )
     source_scale: Literal["auto", "none"] = Field(
         "auto", description="`auto` gives the source the target's scale and sign where that helps."
     )
+    group: str | None = Field(
+        None, description="A column. Rows with one value in it are always held out together."
+    )
     folds: int = Field(5, ge=2)
     seed: int = Field(0, ge=0, lt=2**63)
+
+    def options(self) -> "Options":
+        """Without the fields of a subclass."""
+        return Options.model_validate(self.model_dump(include=set(Options.model_fields)))
+
+
+class PlannedSource(BaseModel):
+    model: str
+    columns: list[str]
+
+
+class Skipped(BaseModel):
+    model: str
+    reason: str
 
 
 class Plan(Options):
     """Jobs that wait through an upgrade are read back from this shape."""
 
-    source: str
-    source_columns: list[str]
+    sources: list[PlannedSource]
+    skipped: list[Skipped] | None = None
+    """A list if the job asked for all sources, and so may do without any of them."""
     columns: list[Column]
     named: bool
     features: list[str]
     target: str | None
+    sample_id: str | None
     rows_without_target: int
+    extends: str | None = None
+    """The model whose rows the job's are added to. A bare name is resolved when the job runs."""
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]

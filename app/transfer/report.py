@@ -1,12 +1,24 @@
-"""What a transfer found."""
+"""The shape of a transfer's report."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from app.methods.blend import Regime, regime
-from app.methods.search import Sample, Transfer, rmse
-from app.transfer.plan import Plan
+from app.methods.blend import Regime
+from app.transfer.plan import Skipped
+
+
+class Verdict(BaseModel):
+    text: str
+    outcome: Literal["helped", "unclear", "no_help"]
+    gain: float = Field(description="The share of `target_only` that transfer takes away.")
+    gain_interval: tuple[float, float] = Field(description="Holds the gain with probability 0.9.")
+    probability: float = Field(description="That the gain is above 0.")
+
+
+class Caution(BaseModel):
+    code: str
+    detail: str
 
 
 class Errors(BaseModel):
@@ -14,8 +26,23 @@ class Errors(BaseModel):
 
     transferred: float
     source_only: float = Field(description="With the source scaled as `source_scale` says.")
-    source_unscaled: float
-    target_only: float = Field(description="The best learner at τ = ρ = 0.")
+    source_unscaled: float = Field(description="The first-ranked source as it is.")
+    target_only: float = Field(description="The same method, without any source.")
+
+
+class Member(BaseModel):
+    learner: str
+    settings: dict[str, Any]
+    tau: float | None = Field(description="Null for a Gaussian process.")
+    rho: float
+    weight: float
+    rmse: float
+
+
+class Ranked(BaseModel):
+    model: str
+    gain: float = Field(description="The share of the error that it takes away by itself.")
+    slope: float = Field(description="Its coefficient in the blend's `source`.")
 
 
 class Surface(BaseModel):
@@ -27,16 +54,43 @@ class Surface(BaseModel):
 
 
 class Scale(BaseModel):
-    slope: float
+    slope: float = Field(description="Of the first-ranked source.")
     intercept: float
 
 
-class Rows(BaseModel):
+class Diagnostics(BaseModel):
+    """The terms of the paper's equation 11, in the target's units squared."""
+
+    d2: float = Field(description="E[D²]: how far the source is from the truth.")
+    b1_2: float = Field(description="E[B₁²]: the bias of ridge regression on the truth.")
+    b2_2: float = Field(description="E[B₂²]: its bias on the source.")
+    v: float = Field(description="E[V]: its variance.")
+    noise: float = Field(description="The variance of a measurement.")
+    regime: Regime = Field(description="The one that these favour.")
+
+
+class Counts(BaseModel):
     used: int
     without_target: int
 
 
+class Refit(BaseModel):
+    model: str = Field(description="The version whose rows were added to.")
+    added: int
+    repeated: int = Field(description="Rows that it had already.")
+
+
+class Grouping(BaseModel):
+    by: list[str]
+    groups: int
+    rows: int = Field(description="How many share their group with another.")
+    applied: bool = Field(description="False if there were too few groups to hold out.")
+
+
 class Report(BaseModel):
+    verdict: Verdict
+    warnings: list[Caution]
+    rmse: Errors
     method: str
     learner: str
     settings: dict[str, Any]
@@ -44,45 +98,16 @@ class Report(BaseModel):
     rho: float
     regime: Regime
     served_rho: float
-    rmse: Errors
-    source_scale: Scale = Field(description="Takes the source's output to the target's units.")
+    members: list[Member]
     sources: list[str]
+    ranking: list[Ranked]
+    skipped: list[Skipped]
+    source_scale: Scale = Field(description="Takes the source's output to the target's units.")
+    diagnostics: Diagnostics
     features: list[str]
-    rows: Rows
+    rows: Counts
+    grouping: Grouping
+    refit: Refit | None
     folds: int
     seed: int
     landscape: list[Surface]
-
-
-def write_report(plan: Plan, sample: Sample, found: Transfer) -> Report:
-    return Report(
-        method=plan.method,
-        learner=found.learner.name,
-        settings=found.learner.model_dump(exclude={"name"}),
-        tau=found.tau,
-        rho=found.rho,
-        regime=regime(found.tau, found.rho, plan.rho),
-        served_rho=found.rho,
-        rmse=Errors(
-            transferred=rmse(found.residuals),
-            source_only=found.source_only,
-            source_unscaled=rmse(sample.y - sample.source),
-            target_only=found.target_only,
-        ),
-        source_scale=Scale(slope=found.source_scale.slope, intercept=found.source_scale.intercept),
-        sources=[plan.source],
-        features=plan.features,
-        rows=Rows(used=len(sample.y), without_target=plan.rows_without_target),
-        folds=plan.folds,
-        seed=plan.seed,
-        landscape=[
-            Surface(
-                learner=learner.name,
-                settings=learner.model_dump(exclude={"name"}),
-                tau=plan.tau,
-                rho=plan.rho,
-                rmse=surface.tolist(),
-            )
-            for learner, surface in zip(plan.learners, found.landscape, strict=True)
-        ],
-    )

@@ -1,4 +1,4 @@
-"""/transfer-jobs."""
+"""/transfer-jobs, and the refit of a model, which is such a job."""
 
 import asyncio
 from typing import Annotated
@@ -8,14 +8,21 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from app.http.bodies import read_body
 from app.http.openapi import request_body
 from app.http.resources import resources_of
-from app.http.views import Limit, Offset
+from app.http.rows import LabelledForm, LabelledJson
+from app.http.views import Limit, Offset, Ref
 from app.jobs import records
 from app.jobs.records import Job, Status
+from app.models.references import Reference
 from app.transfer import service
 from app.transfer.schemas import JobList, TransferForm, TransferJob, TransferJson
 
-router = APIRouter(prefix="/transfer-jobs", tags=["Transfer"])
+router = APIRouter(tags=["Transfer"])
 
+JOBS = "/transfer-jobs"
+IdempotencyKey = Annotated[
+    str | None,
+    Header(alias="Idempotency-Key", max_length=255, description="Makes a retry give the same job."),
+]
 Wait = Annotated[
     float,
     Query(ge=0, le=3600, description="Hold the call until the job ends, up to these seconds."),
@@ -36,34 +43,44 @@ EXAMPLE = FORM | {
         ],
     }
 }
+ADDED = {"data": [{"temperature": 90, "pressure": 3, "catalyst": 2, "hours": 5, "yield": 74.2}]}
 
 
 @router.post(
-    "",
+    JOBS,
     status_code=202,
     response_model=TransferJob,
     openapi_extra=request_body(TransferJson, TransferForm, example=EXAMPLE, form=FORM),
 )
 async def submit_job(
-    request: Request,
-    response: Response,
-    wait: Wait = 0,
-    idempotency_key: Annotated[
-        str | None,
-        Header(
-            alias="Idempotency-Key", max_length=255, description="Makes a retry give the same job."
-        ),
-    ] = None,
+    request: Request, response: Response, wait: Wait = 0, key: IdempotencyKey = None
 ) -> Job:
-    """Adapt a source to labelled rows, sent as JSON or as a CSV file."""
+    """Adapt sources to labelled rows, sent as JSON or as a CSV file."""
     resources = resources_of(request)
     body = await read_body(request, TransferJson, TransferForm, limit="max_table_mb")
-    job_id = await asyncio.to_thread(service.submit, resources, body, idempotency_key)
-    response.headers["Location"] = f"{router.prefix}/{job_id}"
+    job_id = await asyncio.to_thread(service.submit, resources, body, key)
+    response.headers["Location"] = f"{JOBS}/{job_id}"
     return await resources.queue.wait(job_id, wait)
 
 
-@router.get("")
+@router.post(
+    "/models/{ref}/refit",
+    status_code=202,
+    response_model=TransferJob,
+    openapi_extra=request_body(LabelledJson, LabelledForm, example=ADDED, form={}),
+)
+async def refit(
+    request: Request, response: Response, ref: Ref, wait: Wait = 0, key: IdempotencyKey = None
+) -> Job:
+    """Fit a model's next version, on its stored rows and these. A row sent again counts once."""
+    resources = resources_of(request)
+    body = await read_body(request, LabelledJson, LabelledForm, limit="max_table_mb")
+    job_id = await asyncio.to_thread(service.refit, resources, Reference.parse(ref), body, key)
+    response.headers["Location"] = f"{JOBS}/{job_id}"
+    return await resources.queue.wait(job_id, wait)
+
+
+@router.get(JOBS)
 def list_jobs(
     request: Request, status: Status | None = None, limit: Limit = 100, offset: Offset = 0
 ) -> JobList:
@@ -72,12 +89,12 @@ def list_jobs(
     return JobList(jobs=records.summaries(store, status=status, limit=limit, offset=offset))
 
 
-@router.get("/{job_id}", response_model=TransferJob)
+@router.get(JOBS + "/{job_id}", response_model=TransferJob)
 async def read_job(request: Request, job_id: str, wait: Wait = 0) -> Job:
     return await resources_of(request).queue.wait(job_id, wait)
 
 
-@router.post("/{job_id}/cancel", response_model=TransferJob)
+@router.post(JOBS + "/{job_id}/cancel", response_model=TransferJob)
 def cancel_job(request: Request, job_id: str) -> Job:
     """Stop a queued or running job. It then makes no model."""
     return resources_of(request).queue.cancel(job_id)

@@ -12,15 +12,19 @@ from app.transfer.learners import as_list
 from app.transfer.plan import Options
 from app.transfer.report import Report
 
+MOST_SOURCES = 100
+
 
 class TransferRequest(Options, Body):
     name: Name = Field(description="The new model's name. Using one again makes its next version.")
     sources: Annotated[list[str], BeforeValidator(as_list)] = Field(
-        min_length=1, max_length=1, description="The source, as `name` or `name:version`."
+        min_length=1,
+        max_length=MOST_SOURCES,
+        description="Each as `name` or `name:version`; or `all`, for those that suit the table.",
     )
     features: ColumnNames | None = Field(
         None,
-        description="The columns that the learner reads; by default, the source's. For a source "
+        description="The columns that the learner reads; by default, the sources'. For a source "
         "without names, the table's names for its columns, in order.",
     )
 

@@ -1,22 +1,27 @@
 """Runs in the worker's child process: fits a job's plan, and publishes the model."""
 
-import asyncio
 import time
-from collections.abc import Callable
 
-from app.compile.learners import compile_regressor
+import numpy as np
+
+from app.compile.learners import compile_learner
 from app.jobs import records
-from app.methods.search import Grid, Sample, assign_folds, search
+from app.methods.auto import auto, auto_grid
+from app.methods.folds import assign_folds
+from app.methods.search import Grid, Sample
+from app.methods.tasks import Progress
+from app.methods.transfer import Transfer, paper
 from app.models.cache import ModelCache
 from app.models.manifest import SourceUse, TransferredManifest
-from app.models.protocol import check_predictions
-from app.models.references import Reference
+from app.models.training import Training
 from app.settings import Settings
-from app.storage.blobs import pack_arrays, unpack_arrays
 from app.storage.store import Store
 from app.tables.columns import locate
+from app.transfer.calls import call_sources
+from app.transfer.learners import LEARNERS
 from app.transfer.plan import Plan
-from app.transfer.report import write_report
+from app.transfer.reporting import write_report
+from app.transfer.rows import gather, group
 
 PROGRESS_SECONDS = 0.25
 
@@ -24,50 +29,58 @@ PROGRESS_SECONDS = 0.25
 def run(settings: Settings, job_id: str) -> None:
     store = Store(settings)
     planned, packed = records.read_input(store, job_id)
-    plan, arrays = Plan.model_validate(planned), unpack_arrays(packed)
-    rows, names = arrays["rows"], [column.name for column in plan.columns]
-
-    source = ModelCache(store, settings).get(Reference.parse(plan.source)).model
-    predicted = asyncio.run(source.predict(rows[:, locate(plan.source_columns, names)]))
-    check_predictions(predicted, arrays["positions"], f"the source {plan.source}")
-
-    sample = Sample(rows[:, locate(plan.features, names)], arrays["target"], predicted)
-    folds = assign_folds(len(rows), plan.folds, plan.seed)
-    found = search(
-        sample,
-        Grid(plan.learners, plan.tau, plan.rho),
-        folds,
-        rescale=plan.source_scale == "auto",
-        seed=plan.seed,
-        progress=_progress(store, job_id),
+    plan = Plan.model_validate(planned)
+    rows, refit = gather(store, plan, packed, settings)
+    groups, grouping = group(plan, rows)
+    called, skipped = call_sources(ModelCache(store, settings), plan, rows)
+    sample = Sample(
+        x=rows.rows[:, locate(plan.features, plan.names)],
+        y=rows.target,
+        sources=np.column_stack([source.predictions for source in called]),
+        folds=assign_folds(groups, plan.folds, plan.seed),
+        groups=groups,
+    )
+    found = _fit(plan, sample, _progress(store, job_id))
+    report = write_report(
+        plan, rows, found, called=called, skipped=skipped, grouping=grouping, refit=refit
     )
 
-    contents = {
-        "graph": compile_regressor(found.regressor),
-        "arrays": pack_arrays(
-            rows=rows,
-            target=sample.y,
-            sources=predicted[:, None],
-            folds=folds,
-            residuals=found.residuals,
-        ),
-    }
-    scale = found.source_scale
-    with store.blobs.staged(contents) as blobs:
+    training = Training(
+        **vars(rows),
+        groups=groups,
+        folds=sample.folds,
+        sources=found.search.sample.sources,
+        residuals=found.residuals,
+        guard=found.guard,
+        kernel=found.kernel,
+    )
+    scale = found.search.scale
+    with store.blobs.staged({"graph": compile_learner(found), "arrays": training.pack()}) as blobs:
         manifest = TransferredManifest(
-            columns=plan.columns,
-            named=plan.named,
+            **plan.model_dump(include={"columns", "named", "target", "features", "sample_id"}),
             blobs=blobs,
-            target=plan.target,
-            features=plan.features,
-            sources=[SourceUse(model=plan.source, columns=plan.source_columns, weight=scale.slope)],
+            sources=[
+                SourceUse(model=source.model, columns=source.columns, weight=slope)
+                for source, slope in zip(called, scale.slopes, strict=True)
+            ],
             source_intercept=scale.intercept,
             rho=found.rho,
+            options=plan.options().model_dump(mode="json"),
         )
-        records.succeed(store, job_id, manifest, write_report(plan, sample, found))
+        records.succeed(store, job_id, manifest, report)
 
 
-def _progress(store: Store, job_id: str) -> Callable[[float], None]:
+def _fit(plan: Plan, sample: Sample, progress: Progress) -> Transfer:
+    if plan.method == "auto":
+        method, grid = auto, auto_grid(plan.learners, plan.tau, plan.rho, len(sample.y))
+    else:
+        learners = plan.learners or [learner() for learner in LEARNERS.values()]
+        method, grid = paper, Grid(learners, [plan.tau] * len(learners), plan.rho)
+    rescale = plan.source_scale == "auto"
+    return method(sample, grid, rescale=rescale, seed=plan.seed, progress=progress)
+
+
+def _progress(store: Store, job_id: str) -> Progress:
     """Saves the share done, but not so often that it slows a short job."""
     saved = time.monotonic()
 

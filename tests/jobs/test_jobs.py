@@ -39,7 +39,7 @@ def test_a_job_is_accepted_listed_and_awaited(service, name, held):
 
 
 def test_a_long_job_shows_progress(service, name):
-    job = ok(service.submit(name, "partner", measurements(3000), folds=500), 202)
+    job = ok(service.submit(name, "partner", measurements(3000), folds=50), 202)
     eventually(lambda: 0 < ok(service.get(f"/transfer-jobs/{job['id']}"))["progress"] < 1)
     ok(cancel(service, job))
 

@@ -9,34 +9,46 @@ from app.methods.blend import RHOS, TAUS, regime, transformed_target
 from app.methods.forest import Forest
 from app.methods.network import Network
 from app.methods.ridge import ALPHAS, Ridge
-from app.methods.scaling import SourceScale, Standardiser
-from app.methods.search import Grid, Sample, assign_folds, search
+from app.methods.scaling import Standardiser
+from app.methods.search import Grid, rmse
+from app.methods.source_scale import SourceScale
+from app.methods.transfer import paper
+from tests.methods.samples import sample_of
 
 LEARNERS = [Ridge(), Forest(), Network()]
 
 
 def run(sample, learners=LEARNERS, taus=TAUS, rhos=RHOS, rescale=False):
-    folds = assign_folds(len(sample.y), 5, 0)
-    return search(sample, Grid(learners, taus, rhos), folds, rescale=rescale, seed=0)
+    grid = Grid(learners, [taus] * len(learners), rhos)
+    return paper(sample, grid, rescale=rescale, seed=0, progress=lambda share: None)
+
+
+def landscape(found):
+    return np.sqrt([found.search.errors(at) for at in range(len(found.search.grid.learners))])
+
+
+def cell(found):
+    return found.members[0].cell[1:]
 
 
 def related(rows=30, features=4):
     rng = np.random.default_rng(0)
     x = rng.normal(3, 2, (rows, features))
-    return Sample(x, np.sin(x[:, 0]) + x[:, 1] / 3 + rng.normal(0, 0.1, rows), 9 * np.sin(x[:, 0]))
+    return sample_of(
+        x, np.sin(x[:, 0]) + x[:, 1] / 3 + rng.normal(0, 0.1, rows), 9 * np.sin(x[:, 0])
+    )
 
 
 def brute_force(sample, predict, tau, rho):
     """One cell, with a fit of its own in each fold, straight from equations 6 and 7."""
-    folds, errors = assign_folds(len(sample.y), 5, 0), []
+    errors = []
     for fold in range(5):
-        train, test = sample.take(folds != fold), sample.take(folds == fold)
-        scale, features = SourceScale.fit(train.source, train.y), StandardScaler().fit(train.x)
-        z = (train.y - tau * scale.apply(train.source)) / (1 - tau)
-        centre, spread = train.y.mean(), train.y.std()
-        x, new = features.transform(train.x), features.transform(test.x)
-        learnt = predict(x, (z - centre) / spread, new) * spread + centre
-        errors.extend(test.y - (1 - rho) * learnt - rho * scale.apply(test.source))
+        train, test, y = sample.folds != fold, sample.folds == fold, sample.y[sample.folds != fold]
+        source = SourceScale.fit(sample.sources[train], y, rescale=True).apply(sample.sources)
+        x = StandardScaler().fit(sample.x[train]).transform(sample.x)
+        z = (y - tau * source[train]) / (1 - tau)
+        learnt = predict(x[train], (z - y.mean()) / y.std(), x[test]) * y.std() + y.mean()
+        errors.extend(sample.y[test] - (1 - rho) * learnt - rho * source[test])
     return np.sqrt(np.mean(np.square(errors)))
 
 
@@ -55,23 +67,23 @@ def test_the_fast_search_equals_brute_force(features):
         [[[brute_force(sample, f, t, r) for r in rhos] for t in taus] for f in plain]
     )
     found = run(sample, taus=taus, rhos=rhos, rescale=True)
-    assert found.landscape == pytest.approx(expected, rel=1e-6)
-    winner = LEARNERS.index(found.learner), taus.index(found.tau), rhos.index(found.rho)
+    assert landscape(found) == pytest.approx(expected, rel=1e-6)
+    winner = found.members[0].cell.learner, taus.index(cell(found)[0]), rhos.index(found.rho)
     assert expected[winner] == pytest.approx(expected.min())
     assert np.sqrt(np.mean(found.residuals**2)) == pytest.approx(expected.min())
-    assert found.target_only == pytest.approx(expected[:, 1, 0].min())
-    assert found.source_only == pytest.approx(expected[0, 0, 2])
+    assert rmse(found.target_only) == pytest.approx(expected[:, 1, 0].min())
+    assert rmse(sample.y - found.search.source) == pytest.approx(expected[0, 0, 2])
 
 
 def test_target_only_is_measured_when_the_grid_leaves_it_out():
     fixed = run(related(), taus=[0.5], rhos=[0.5])
-    assert (fixed.tau, fixed.rho) == (0.5, 0.5)
+    assert cell(fixed) == (0.5, 0.5)
     assert fixed.target_only == pytest.approx(run(related()).target_only)
 
 
 def test_a_rows_held_out_prediction_does_not_see_its_label():
     sample = related()
-    moved = Sample(sample.x, sample.y + 100 * (np.arange(30) == 0), sample.source)
+    moved = sample_of(sample.x, sample.y + 100 * (np.arange(30) == 0), sample.sources)
     for learner in LEARNERS:
         first, second = (run(s, [learner], [0.4], [0.6], rescale=True) for s in (sample, moved))
         assert second.residuals[0] - first.residuals[0] == pytest.approx(100)
@@ -79,10 +91,10 @@ def test_a_rows_held_out_prediction_does_not_see_its_label():
 
 def test_units_change_nothing():
     sample = related()
-    other = Sample(sample.x * [1e6, 1, 1e-6, 1] + 7, sample.y * 1e-9, 273 - 50 * sample.source)
+    other = sample_of(sample.x * [1e6, 1, 1e-6, 1] + 7, sample.y * 1e-9, 273 - 50 * sample.sources)
     first, second = (run(s, [Ridge()], rescale=True) for s in (sample, other))
-    assert second.landscape * 1e9 == pytest.approx(first.landscape, rel=1e-6)
-    assert (second.tau, second.rho) == (first.tau, first.rho)
+    assert landscape(second) * 1e9 == pytest.approx(landscape(first), rel=1e-6)
+    assert cell(second) == cell(first)
 
 
 @given(st.floats(-50, 0.99), st.integers(0, 1000))
@@ -100,7 +112,7 @@ def made_for(kind, seed):
         x = rng.normal(size=(12_000, 100))
         truth = x @ rng.normal(size=100) / 10
         y, source = truth + rng.normal(0, 3, (2, 12_000))
-        return Sample(x, y, source), Ridge(alpha=1e-4)
+        return sample_of(x, y, source), Ridge(alpha=1e-4)
     x = rng.normal(size=(200, 3))
     linear, wave = x @ [1, -2, 0.5], 3 * np.sin(9 * x[:, 0])
     y, source = {
@@ -109,7 +121,7 @@ def made_for(kind, seed):
         # The target is 0.6 of the source, and the rest is linear.
         "density_ratio": (0.6 * wave + linear, wave),
     }[kind]
-    return Sample(x, y + rng.normal(0, 0.05, 200), source), Ridge()
+    return sample_of(x, y + rng.normal(0, 0.05, 200), source), Ridge()
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -117,7 +129,7 @@ def made_for(kind, seed):
 def test_each_regime_is_chosen_on_data_made_for_it(kind, seed):
     sample, learner = made_for(kind, seed)
     found = run(sample, [learner])
-    assert regime(found.tau, found.rho, RHOS) == kind
+    assert regime(*cell(found), RHOS) == kind
 
 
 @pytest.mark.parametrize(
@@ -143,7 +155,7 @@ def figure_2(alpha, noise):
         theta_s, theta_w = rng.normal(size=(2, 300))
         x = rng.normal(size=(50, 300))
         y = x @ ((1 - alpha) * theta_s + alpha * theta_w) + rng.normal(0, noise, 50)
-        landscapes.append(run(Sample(x, y, x @ theta_s), [Ridge(alpha=1e-4)]).landscape[0] ** 2)
+        landscapes.append(run(sample_of(x, y, x @ theta_s), [Ridge(alpha=1e-4)]).search.errors(0))
     mean = np.mean(landscapes, axis=0)
     t, r = np.unravel_index(mean.argmin(), mean.shape)
     return TAUS[t], RHOS[r]
@@ -170,7 +182,7 @@ def test_a_column_that_differs_by_rounding_is_constant():
 def test_what_the_rows_never_varied_changes_no_prediction(learner):
     sample = related()
     x = np.c_[sample.x, sample.x[:, 0], np.full(30, 101325)]
-    predict = run(Sample(x, sample.y, sample.source), [learner]).regressor.predict
+    predict = run(sample_of(x, sample.y, sample.sources), [learner]).members[0].model.predict
     assert predict(x + np.eye(6)[5] * 1e30).tolist() == predict(x).tolist()
     if learner.name != "forest":  # A tree splits on either of two equal columns.
         assert predict(x + np.array([50, 0, 0, 0, -50, 0])) == pytest.approx(predict(x))
@@ -179,5 +191,5 @@ def test_what_the_rows_never_varied_changes_no_prediction(learner):
 @pytest.mark.parametrize(("slope", "intercept"), [(1, 0), (-1, 0), (1000, 273.15)])
 def test_the_source_gets_the_targets_units_and_sign(slope, intercept):
     y = related().y
-    source = (y - intercept) / slope
-    assert SourceScale.fit(source, y).apply(source) == pytest.approx(y)
+    source = (y[:, None] - intercept) / slope
+    assert SourceScale.fit(source, y, rescale=True).apply(source) == pytest.approx(y)

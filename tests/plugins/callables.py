@@ -35,10 +35,6 @@ def too_short(rows):
     return wave(rows)[1:]
 
 
-def undefined(rows):
-    return np.where(np.arange(len(rows)) == 2, np.nan, 1.0)
-
-
 def crashes(rows):
     os._exit(9)
 
@@ -49,3 +45,15 @@ def held(rows):
     while not Path("go").exists():
         time.sleep(0.02)
     return wave(rows)
+
+
+def junk(rows):
+    return np.sin(1000 * rows[:, 2])
+
+
+def explodes(rows):
+    return np.where(rows[:, 2] > 1.2, np.inf, wave(rows))
+
+
+def mostly_undefined(rows):
+    return np.where(np.arange(len(rows)) < 2, 1.0, np.nan)

@@ -8,6 +8,7 @@ NEW = measurements(500, seed=1)
 
 @pytest.fixture(scope="module")
 def lab(service):
+    service.fit("line", "partner", measurements(), method="paper", learners="ridge")
     return service.fit("lab", "partner", measurements(60))["model"]
 
 
@@ -43,9 +44,26 @@ def test_intervals_cover_new_rows(service, lab):
         ({"features": ["c", "b", "a"]}, 422, "features_mismatch", "its own columns"),
         ({"data": [{"a": 1, "b": 2}]}, 422, "missing_column", "'c'"),
         ({"data": [[1, 2, 3], [1, None, 3]]}, 422, "missing_value", "Row 2, column 'b'"),
-        ({"data": [[1, 1e308, 3]], "explain": True}, 422, "unusable_prediction", "row 1"),
+        ({"model": "line", "data": [[1, 1e308, 3]]}, 422, "unusable_prediction", "row 1"),
     ],
 )
 def test_a_bad_request_is_refused(service, lab, fields, status, code, cause):
     reply = service.post("/predict", json={"model": lab, "data": [[1, 2, 3]]} | fields)
     assert cause in problem(reply, status, code)
+
+
+@pytest.mark.parametrize("model", ["lab", "line"])
+@pytest.mark.parametrize("column", range(3))
+def test_far_rows_are_flagged_and_get_wider_intervals(service, lab, model, column):
+    rows = np.outer([0, 5, 20, 1e6], np.eye(3)[column]).tolist()
+    reply = ok(service.post("/predict", json={"model": model, "data": rows, "interval": 0.9}))
+    assert (np.diff(np.subtract(reply["upper"], reply["lower"])) > 0).all()
+    assert reply["outside"] == [False, True, True, True]
+    assert reply["warnings"][0].startswith("3 of 4 rows")
+    assert reply["warnings"][0].endswith(f"range of '{FEATURES[column]}'.")
+
+
+def test_the_labelled_rows_themselves_are_not_flagged(service, lab):
+    reply = ok(service.ask(lab, measurements(60)))
+    assert not any(reply["outside"])
+    assert "warnings" not in reply

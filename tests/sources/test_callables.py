@@ -46,7 +46,7 @@ def test_only_functions_of_listed_modules_are_taken(service, leaves_nothing, pat
     [
         ("raises", 502, "source_failed", "callables:raises raised RuntimeError"),
         ("too_short", 502, "source_failed", "shape (39,) for 40 rows"),
-        ("undefined", 422, "unusable_prediction", "row 3"),
+        ("mostly_undefined", 422, "unusable_prediction", "row 3"),
     ],
 )
 def test_a_failing_callable_is_named(service, name, function, status, code, cause):

@@ -72,8 +72,3 @@ def test_a_bad_file_is_refused_at_once(service, leaves_nothing, rows, code, caus
     fields = {"name": "bad", "sources": "partner", "target": "y"}
     reply = service.post("/transfer-jobs", data=fields, files={"file": rows.to_csv(index=False)})
     assert cause in problem(reply, 422, code)
-
-
-def test_a_transferred_model_is_no_source(service, name):
-    service.fit(name, "partner", ROWS)
-    assert "partner:1" in problem(service.submit("bad", name, ROWS), 422, "unsupported_source")

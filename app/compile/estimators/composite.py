@@ -8,7 +8,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from app.compile.estimators.rules import Rule, emit, probe, register, rule_for, unsupported
+from app.compile.estimators.rules import Rule, emit, probe, register, rule_for, unsupported, usual
 from app.compile.graph import Graph, Value
 from app.methods.arrays import Matrix
 
@@ -72,7 +72,10 @@ def _transformed_target(graph: Graph, model: Any, x: Value) -> Value:
     return _invert(graph, model.transformer_, emit(graph, model.regressor_, x))
 
 
-register(Rule(_pipeline, _invert_pipeline, _steps, _probe_pipeline), Pipeline)
+register(
+    Rule(_pipeline, _invert_pipeline, _steps, _probe_pipeline, lambda p: usual(_steps(p)[0])),
+    Pipeline,
+)
 register(
     Rule(
         _function,
@@ -90,6 +93,7 @@ register(
         _transformed_target,
         parts=lambda model: [model.regressor_, model.transformer_],
         probe=lambda model, rows, rng: probe(model.regressor_, rows, rng),
+        usual=lambda model: usual(model.regressor_),
     ),
     TransformedTargetRegressor,
 )

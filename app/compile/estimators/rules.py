@@ -8,7 +8,7 @@ import numpy as np
 
 from app.compile.graph import Graph, Value
 from app.errors import Invalid
-from app.methods.arrays import Matrix
+from app.methods.arrays import Matrix, Vector
 
 Emit = Callable[[Graph, Any, Value], Value]
 
@@ -33,6 +33,8 @@ class Rule:
     """The fitted estimators inside it."""
     probe: Callable[[Any, Matrix, np.random.Generator], Matrix] = _same
     """From rows of ordinary size, makes rows that put this estimator's graph to the test."""
+    usual: Callable[[Any], tuple[Vector, Vector] | None] = lambda estimator: None
+    """The centre and spread that it expects of each column. A spread of 0 says nothing."""
     needs: tuple[str, ...] = ()
     """Other globals that its pickle refers to, as `module.name`."""
 
@@ -57,6 +59,10 @@ def emit(graph: Graph, estimator: Any, x: Value) -> Value:
 
 def probe(estimator: Any, rows: Matrix, rng: np.random.Generator) -> Matrix:
     return rule_for(estimator).probe(estimator, rows, rng)
+
+
+def usual(estimator: Any) -> tuple[Vector, Vector] | None:
+    return rule_for(estimator).usual(estimator)
 
 
 def walk(estimator: Any) -> Iterator[Any]:

@@ -1,0 +1,153 @@
+"""`auto`: an average of each learner's best cell and of Gaussian processes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from app.methods.arrays import Vector
+from app.methods.folds import splits
+from app.methods.forest import Forest
+from app.methods.guard import Guard
+from app.methods.learner import Learner
+from app.methods.network import Network
+from app.methods.process import Chain, skewness
+from app.methods.ridge import Ridge
+from app.methods.search import Cell, Grid, Sample, Search, rmse
+from app.methods.tasks import Progress, run_all
+from app.methods.transfer import Member, Transfer, gain
+from app.methods.weights import member_weights
+
+# Prior weights: of the processes that read the sources, of those that do not, and of the learners.
+WITH_SOURCES, WITHOUT_SOURCES, LEARNERS = 0.65, 0.2, 0.15
+# Past this skewness, this share of a process's prior weight goes to one on the logarithm.
+SKEWED, ON_LOGARITHM = 0.3, 0.3
+# A target this many of the other rows' standard deviations out may be a slip.
+OUTLIER = 12
+COARSE_TAUS = (0, 0.4, 0.8)
+# On fewer rows a network adds nothing to the processes.
+NETWORK_ROWS = 200
+
+
+def auto_grid(
+    learners: Sequence[Learner] | None, taus: Sequence[float], rhos: Sequence[float], rows: int
+) -> Grid:
+    """Ridge tries every τ, which costs it nothing. The others try those nearest a coarse few."""
+    learners = learners or [Ridge(), Forest(), *([Network()] if rows >= NETWORK_ROWS else [])]
+    few = sorted({min(taus, key=lambda tau: abs(tau - coarse)) for coarse in COARSE_TAUS})
+    every = [isinstance(learner, Ridge) or len(taus) <= len(COARSE_TAUS) for learner in learners]
+    return Grid(learners, [taus if free else few for free in every], rhos)
+
+
+def auto(sample: Sample, grid: Grid, *, rescale: bool, seed: int, progress: Progress) -> Transfer:
+    guard = Guard.fit(sample.x, sample.y, sample.sources)
+    sample = replace(sample, sources=guard.apply(sample.x, sample.sources)[1])
+    search, chains = Search(sample, grid, rescale=rescale, seed=seed), _chains(sample, seed)
+    y, singly = sample.y, _singly(sample, seed)
+    run_all([*(chain.steps for chain in [*chains, *singly]), *search.tasks], progress)
+    tamed = _tamed(y, next(iter(chains)).held_out)
+    if outliers := np.flatnonzero(tamed != y).tolist():
+        mended = replace(sample, y=tamed)
+        chains, singly = _chains(mended, seed), _singly(mended, seed)
+        run_all([chain.steps for chain in [*chains, *singly]])
+
+    learners = range(len(grid.learners))
+    each = [LEARNERS / len(learners)] * len(learners)
+    held_out = [chain.held_out for chain in chains]
+    held_out += [_chosen_without_each_fold(search, learner) for learner in learners]
+    weights, average = _weigh(sample, tamed, held_out, [*chains.values(), *each])
+    alone = {chain: prior for chain, prior in chains.items() if not chain.sources}
+    _, without = _weigh(
+        sample,
+        tamed,
+        [chain.held_out for chain in alone] + [search.held_out(Cell(i, 0, 0)) for i in learners],
+        [*(prior / WITHOUT_SOURCES * (1 - LEARNERS) for prior in alone.values()), *each],
+    )
+
+    parts: list[Chain | Cell] = [*chains, *map(search.best, learners)]
+    errors = [rmse(y - predictions) for predictions in held_out]
+    main, plain = next(iter(chains)), next(iter(alone))
+    pairs = [(chain.held_out, plain.held_out) for chain in singly] or [(average, without)]
+    return Transfer(
+        search=search,
+        members=_members(search, parts, weights, errors),
+        residuals=y - average,
+        target_only=y - without,
+        gains=[gain(tamed - aided, tamed - unaided) for aided, unaided in pairs],
+        noise=min(main.noise(), rmse(y - average) ** 2),
+        control=(y - main.held_out, y - main.unaided),
+        guard=guard,
+        kernel=main.mean_kernel(),
+        outliers=outliers,
+    )
+
+
+def _members(
+    search: Search, parts: Sequence[Chain | Cell], weights: Vector, errors: Sequence[float]
+) -> list[Member]:
+    """Those that have any weight, refitted on all rows, the heaviest first."""
+    members = {}
+
+    def refit(at: int) -> None:
+        part, weight = parts[at], float(weights[at])
+        if isinstance(part, Cell):
+            members[at] = Member(search.refit(part), weight, errors[at], part)
+        else:
+            members[at] = Member(part.refit(weight), weight, errors[at])
+
+    order = sorted(np.flatnonzero(weights).tolist(), key=lambda at: -weights[at])
+    run_all([[partial(refit, at)] for at in order])
+    return [members[at] for at in order]
+
+
+def _singly(sample: Sample, seed: int) -> list[Chain]:
+    """To rank several sources: a process that reads each by itself."""
+    count = sample.sources.shape[1]
+    return [Chain(sample, [source], seed) for source in range(count) if count > 1]
+
+
+def _chains(sample: Sample, seed: int) -> dict[Chain, float]:
+    """With and without the sources, on the target and its logarithm, with their prior weights."""
+    every = list(range(sample.sources.shape[1]))
+    skewed = abs(skewness(sample.y)) > SKEWED
+    scales = {False: 1 - ON_LOGARITHM, True: ON_LOGARITHM} if skewed else {False: 1.0}
+    return {
+        Chain(sample, sources, seed, logarithm=logarithm): prior * share
+        for sources, prior in ((every, WITH_SOURCES), ([], WITHOUT_SOURCES))
+        for logarithm, share in scales.items()
+    }
+
+
+def _tamed(y: Vector, held_out: Vector) -> Vector:
+    """`y`, with a few values drawn in if they lie far from the rest and nothing predicts them.
+
+    A process would else bend itself to such a value, by whatever feature sets its row apart.
+    """
+    deviation, errors = np.abs(y - np.median(y)), np.abs(y - held_out)
+    rest = np.sort(deviation)[: -int(np.ceil(len(y) / 20))]
+    far = (deviation > OUTLIER * rmse(rest)) & (errors > deviation / 2)
+    if not rest.any() or len(y) < 12 or errors[far] @ errors[far] < errors @ errors / 2:
+        return y
+    return y.clip(y[~far].min(), y[~far].max())
+
+
+def _chosen_without_each_fold(search: Search, learner: int) -> Vector:
+    """Held-out predictions of the learner's best cell, where the choice is held out too."""
+    held_out = np.empty_like(search.source)
+    for train, test in splits(search.sample.folds):
+        held_out[test] = search.held_out(search.best(learner, train))[test]
+    return held_out
+
+
+def _weigh(
+    sample: Sample, y: Vector, held_out: Sequence[Vector], prior: Sequence[float]
+) -> tuple[Vector, Vector]:
+    """The weights from all rows, and each fold's average under weights from the other folds."""
+    predictions, average = np.transpose(held_out), np.empty_like(y)
+    independent = (sample.groups.max() + 1) / len(y)
+    residuals = predictions - y[:, None]
+    for train, test in splits(sample.folds):
+        weights = member_weights(residuals[train], np.array(prior), independent)
+        average[test] = predictions[test] @ weights
+    return member_weights(residuals, np.array(prior), independent), average

@@ -1,0 +1,28 @@
+"""How sure it is that one set of held-out residuals is smaller than another."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.methods.arrays import Indices, Vector
+
+DRAWS = 400
+
+
+class Comparison(NamedTuple):
+    low: float
+    high: float
+    """With `low`, holds the share of the RMSE that was taken away, with probability 0.9."""
+    probability: float
+    """That the share is above 0."""
+
+
+def compare(residuals: Vector, without: Vector, groups: Indices) -> Comparison:
+    """By a Bayesian bootstrap of the groups."""
+    errors = np.c_[np.bincount(groups, residuals**2), np.bincount(groups, without**2)]
+    if not errors[:, 1].any():
+        return Comparison(0, 0, 0)
+    ours, theirs = (np.random.default_rng(0).exponential(size=(DRAWS, len(errors))) @ errors).T
+    gains = 1 - np.sqrt(ours / theirs)
+    low, high = np.quantile(gains, [0.05, 0.95])
+    return Comparison(float(low), float(high), float(np.mean(gains > 0)))

@@ -1,0 +1,94 @@
+"""Keeps one wild input, a feature or a source that explodes, from making a wild prediction."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.methods.arrays import LARGEST, Matrix, Vector
+from app.methods.ridge import Ridge
+from app.methods.scaling import Standardiser, spread_of
+
+# A feature with no value this many standard deviations out has short tails.
+SHORT_TAILS = 2.5
+# How far past its range an input is followed: where there is cause for doubt, and elsewhere.
+NEAR, FAR = 0.25, 3.0
+# A training value this many median deviations out is suspect.
+SUSPECT = 12
+
+
+@dataclass(frozen=True)
+class Guard:
+    """Lengths are in spans of the labelled rows. `slopes` estimate the sources from features."""
+
+    x_range: Matrix
+    """The least and the greatest, like `source_range`."""
+    x_reach: Vector
+    """How far past its range a feature is followed."""
+    source_range: Matrix
+    exploded: NDArray[np.bool_]
+    """Whether each source did so on some labelled row."""
+    slopes: Matrix
+    intercepts: Vector
+
+    @classmethod
+    def fit(cls, x: Matrix, y: Vector, sources: Matrix) -> Self:
+        scaler = Standardiser.fit(x)
+        z = scaler.apply(x)
+        studies = [_study(z, y, source) for source in sources.T]
+        ranges, exploded, slopes, intercepts = zip(*studies, strict=True)
+        per_unit = np.array(slopes) / scaler.spread
+        return cls(
+            x_range=np.array([x.min(axis=0), x.max(axis=0)]),
+            # A column with long tails will have longer ones, where a straight line seldom holds.
+            x_reach=np.where(np.abs(z).max(axis=0) < SHORT_TAILS, FAR, NEAR),
+            source_range=np.transpose(ranges),
+            exploded=np.array(exploded),
+            slopes=per_unit.T,
+            intercepts=np.array(intercepts) - per_unit @ scaler.centre,
+        )
+
+    @np.errstate(all="ignore")
+    def apply(self, x: Matrix, sources: Matrix) -> tuple[Matrix, Matrix]:
+        """The inputs that the members get."""
+        low, high = self.x_range
+        reach = self.x_reach * (high - low)
+        held = x.clip(low - reach, high + reach)
+        beyond = np.fmax.reduce(np.maximum(low - held, held - high) / (high - low), 1, initial=0)
+
+        least, most = self.source_range
+        estimate = held @ self.slopes + self.intercepts
+        within = sources.clip(np.minimum(least, estimate), np.maximum(most, estimate))
+        excess, span = sources - within, most - least
+        # On an ordinary row, a sound source may grow as a smooth function could.
+        wary = (held != x).any(axis=1, keepdims=True) | self.exploded
+        allowed = span * np.where(wary, NEAR, FAR * (1 + beyond[:, None]) ** 2)
+        believed = np.abs(excess) <= np.maximum(allowed, span)
+        tamed = np.where(np.abs(excess) > allowed, within + np.sign(excess) * allowed, sources)
+        return held, np.where(believed, tamed, estimate)
+
+
+def _study(z: Matrix, y: Vector, source: Vector) -> tuple[Vector, bool, Vector, float]:
+    """A source's sound range, whether it ever left that, and its estimate from the features."""
+    usable = np.abs(source) <= LARGEST
+    source = np.where(usable, source, np.median(source[usable]))
+    deviation = np.abs(source - np.median(source))
+    typical = np.median(deviation[deviation > 0]) if deviation.any() else 0
+    sound = usable & (deviation <= SUSPECT * typical)
+
+    def estimate(rows: NDArray[np.bool_]) -> tuple[Vector, float]:
+        fitted = next(Ridge().fit(z[rows], source[None, rows], seed=0))
+        return fitted.weights[0][:, 0], float(fitted.biases[0][0])
+
+    slopes, intercept = estimate(sound)
+    if (sound != usable).any():
+        # Large values are real if the target follows them.
+        mended = np.where(sound, source, z @ slopes + intercept)
+        if _explained(source, y) > _explained(mended, y) + 1 / len(y):
+            sound, (slopes, intercept) = usable, estimate(usable)
+    return np.array([source[sound].min(), source[sound].max()]), not sound.all(), slopes, intercept
+
+
+def _explained(source: Vector, y: Vector) -> float:
+    return float(np.corrcoef(source, y)[0, 1] ** 2) if spread_of(source) and spread_of(y) else 0.0

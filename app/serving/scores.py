@@ -1,0 +1,81 @@
+"""Scoring a model on a labelled table. The figures are kept, and the rows are not."""
+
+import asyncio
+
+import numpy as np
+import sqlalchemy as sa
+
+from app.errors import Invalid, NotFound
+from app.http.resources import Resources
+from app.methods.intervals import rows_needed
+from app.methods.repeats import among
+from app.models import catalogue
+from app.models.cache import Loaded
+from app.models.protocol import check_predictions
+from app.models.references import Reference
+from app.models.transferred import Parts, TransferredModel
+from app.serving.schemas import Figures, Score, ScoreForm, ScoreJson
+from app.storage.store import Store
+from app.storage.tables import now, scores
+from app.tables.labelled import open_labelled, read_labelled
+from app.tables.numbers import Numbers
+
+Request = ScoreJson | ScoreForm
+
+
+async def score(resources: Resources, reference: str, request: Request) -> Score:
+    loaded, table = await asyncio.to_thread(_read, resources, reference, request)
+    model, rows = loaded.model, table.values[:, :-1]
+    parts = await model.explain(rows) if isinstance(model, TransferredModel) else None
+    predictions = parts.predictions if parts else await model.predict(rows)
+    check_predictions(predictions, table.positions, str(loaded.reference))
+    errors = predictions - table.values[:, -1]
+    figures = Figures(rows=len(rows), bias=errors.mean(), rmse=np.sqrt(np.mean(errors**2)))
+    if parts and isinstance(model, TransferredModel):
+        await asyncio.to_thread(_set_against_fit, figures, model, parts, table, request.interval)
+    return await asyncio.to_thread(_keep, resources.store, loaded.reference, figures)
+
+
+def history(store: Store, reference: Reference, *, limit: int, offset: int) -> list[Score]:
+    """Of one version or, for a bare name, of all. Newest first."""
+    catalogue.resolve(store, reference)  # Refuses an unknown model.
+    query = scores.select().where(catalogue.matching(scores, reference))
+    with store.engine.connect() as connection:
+        rows = connection.execute(query.order_by(scores.c.id.desc()).limit(limit).offset(offset))
+        return [
+            Score(model=f"{row.name}:{row.version}", created_at=row.created_at, **row.figures)
+            for row in rows
+        ]
+
+
+def _read(resources: Resources, reference: str, request: Request) -> tuple[Loaded, Numbers]:
+    loaded, settings = resources.models.get(Reference.parse(reference)), resources.settings
+    columns = loaded.manifest.names_in(request.data, request.features)
+    target = loaded.manifest.target_or(request.target)
+    sheet = open_labelled(request.data, columns, target, settings)
+    table, _ = read_labelled(sheet, columns, target, settings)
+    if not len(table.values):
+        raise Invalid("too_few_rows", "No row has a target.")
+    return loaded, table
+
+
+def _set_against_fit(
+    figures: Figures, model: TransferredModel, parts: Parts, table: Numbers, level: float
+) -> None:
+    training = model.training
+    figures.rows_seen = int(among(table.values, np.c_[training.rows, training.target]).sum())
+    figures.expected_rmse = float(np.sqrt(np.mean(training.residuals**2)))
+    if len(training.target) >= rows_needed(level):
+        inside = np.abs(parts.predictions - table.values[:, -1]) <= model.half_widths(parts, level)
+        figures.interval, figures.coverage = level, float(inside.mean())
+
+
+def _keep(store: Store, reference: Reference, figures: Figures) -> Score:
+    kept = Score(model=str(reference), created_at=now(), **figures.model_dump())
+    row = {**reference._asdict(), "figures": figures.model_dump(), "created_at": kept.created_at}
+    try:
+        with store.engine.begin() as connection:
+            connection.execute(scores.insert(), row)
+    except sa.exc.IntegrityError as error:
+        raise NotFound("unknown_model", f"{reference} has been deleted.") from error
+    return kept

@@ -1,0 +1,41 @@
+"""Which of a table's candidates to measure next."""
+
+import asyncio
+
+import numpy as np
+
+from app.errors import Invalid
+from app.http.resources import Resources
+from app.methods.arrays import Indices
+from app.methods.suggest import most_informative, most_promising
+from app.models.protocol import check_predictions
+from app.models.transferred import Parts, TransferredModel
+from app.serving.schemas import SuggestForm, Suggestions, SuggestJson
+from app.serving.service import prepare, transferred
+
+Request = SuggestJson | SuggestForm
+
+
+async def suggest(resources: Resources, reference: str, request: Request) -> Suggestions:
+    loaded, rows, positions = await asyncio.to_thread(prepare, resources, reference, request)
+    model, name = transferred(loaded, "no labelled rows to add to"), str(loaded.reference)
+    if request.count > len(rows):
+        raise Invalid(
+            "too_few_rows", f"`count` is {request.count}, but there are {len(rows)} candidates."
+        )
+    parts = await model.explain(rows)
+    check_predictions(parts.predictions, positions, name)
+    chosen = await asyncio.to_thread(_choose, model, parts, request)
+    return Suggestions(
+        model=name, rows=positions[chosen].tolist(), predictions=parts.predictions[chosen].tolist()
+    )
+
+
+def _choose(model: TransferredModel, parts: Parts, request: Request) -> Indices:
+    z = model.uncertainty.inputs(*parts.guarded)
+    if request.goal == "learn":
+        return most_informative(model.uncertainty, z, request.count)
+    # What one unit of the process's spread came to on held-out rows.
+    unit = np.sqrt(np.mean(model.scores**2)) or 1
+    value = parts.predictions / unit * (1 if request.goal == "highest" else -1)
+    return most_promising(model.uncertainty, z, request.count, value)

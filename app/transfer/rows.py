@@ -1,0 +1,89 @@
+"""A job's labelled rows in the worker: with those of the model that it extends, and in groups."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from app.errors import Conflict, quoted
+from app.methods.arrays import Indices, Matrix, Vector
+from app.methods.repeats import beyond
+from app.models import catalogue
+from app.models.manifest import TransferredManifest
+from app.models.references import Reference
+from app.models.training import Training
+from app.settings import Settings
+from app.storage.blobs import unpack_arrays
+from app.storage.store import Store
+from app.tables.labelled import NO_LABEL
+from app.tables.numbers import check_size
+from app.transfer.plan import Plan
+from app.transfer.report import Grouping, Refit
+
+# With fewer, the errors would be those of extrapolation, which nobody asked for.
+FEWEST_UNASKED_GROUPS = 5
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The fields are those of `Training`."""
+
+    rows: Matrix
+    target: Vector
+    positions: Indices
+    labels: Indices
+
+
+def gather(
+    store: Store, plan: Plan, packed: bytes, settings: Settings
+) -> tuple[Rows, Refit | None]:
+    sent = Rows(**unpack_arrays(packed))
+    if not plan.extends:
+        return sent, None
+    # Read now, so that a refit which waited behind another keeps that one's rows too.
+    entry = catalogue.find(store, Reference.parse(plan.extends))
+    manifest = entry.manifest
+    if not isinstance(manifest, TransferredManifest) or (
+        (manifest.names, manifest.target, manifest.sample_id, manifest.source_references)
+        != (plan.names, plan.target, plan.sample_id, [source.model for source in plan.sources])
+    ):
+        raise Conflict(
+            "model_changed",
+            f"While the refit waited, {entry.reference} was made with other columns or sources. "
+            "Send the rows again.",
+        )
+    stored = Training.unpack(store.blobs.read(manifest.blobs["arrays"]))
+    new = beyond(np.c_[sent.rows, sent.target], np.c_[stored.rows, stored.target])
+    if plan.group and sent.labels.all():
+        new |= ~np.isin(sent.labels, stored.labels)  # An equal reading of another sample.
+    rows = Rows(
+        *(np.concatenate([getattr(stored, name), part[new]]) for name, part in vars(sent).items())
+    )
+    check_size(len(rows.target), "rows", "max_job_rows", settings)
+    return rows, Refit(model=str(entry.reference), added=new.sum(), repeated=(~new).sum())
+
+
+def group(plan: Plan, rows: Rows) -> tuple[Indices, Grouping]:
+    """Each row's group. Groups are numbered in the order of their first rows."""
+    each = np.arange(len(rows.target))
+    links = {}
+    if plan.sample_id:
+        labelled = np.where(rows.labels == NO_LABEL, -1 - each, rows.labels)
+        links[f"the column {quoted(plan.sample_id)}"] = _first_equal(labelled)
+    if not plan.group:
+        links["identical features"] = _first_equal(rows.rows + 0.0)
+    links = {name: first for name, first in links.items() if (first != each).any()}
+
+    ends = np.tile(each, len(links) + 1), np.concatenate([each, *links.values()])
+    count, groups = connected_components(coo_array((np.ones(len(ends[0])), ends)), directed=False)
+    applied = bool(plan.group) or not links or count >= FEWEST_UNASKED_GROUPS
+    grouping = Grouping(
+        by=list(links), groups=count, rows=(np.bincount(groups)[groups] > 1).sum(), applied=applied
+    )
+    return groups.astype(int) if applied else each, grouping
+
+
+def _first_equal(values: Matrix | Indices) -> Indices:
+    _, first, kind = np.unique(values, axis=0, return_index=True, return_inverse=True)
+    return first[kind]
