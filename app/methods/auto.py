@@ -15,6 +15,7 @@ from app.methods.network import Network
 from app.methods.process import Chain, skewness
 from app.methods.ridge import Ridge
 from app.methods.search import Cell, Grid, Sample, Search, rmse
+from app.methods.slips import without_slips
 from app.methods.tasks import Progress, run_all
 from app.methods.transfer import Member, Transfer, gain
 from app.methods.weights import member_weights
@@ -23,8 +24,6 @@ from app.methods.weights import member_weights
 WITH_SOURCES, WITHOUT_SOURCES, LEARNERS = 0.65, 0.2, 0.15
 # Past this skewness, this share of a process's prior weight goes to one on the logarithm.
 SKEWED, ON_LOGARITHM = 0.3, 0.3
-# A target this many of the other rows' standard deviations out may be a slip.
-OUTLIER = 12
 COARSE_TAUS = (0, 0.4, 0.8)
 # On fewer rows a network adds nothing to the processes.
 NETWORK_ROWS = 200
@@ -46,16 +45,16 @@ def auto(sample: Sample, grid: Grid, *, rescale: bool, seed: int, progress: Prog
     search, chains = Search(sample, grid, rescale=rescale, seed=seed), _chains(sample, seed)
     y, singly = sample.y, _singly(sample, seed)
     run_all([*(chain.steps for chain in [*chains, *singly]), *search.tasks], progress)
-    tamed = _tamed(y, next(iter(chains)).held_out)
-    if outliers := np.flatnonzero(tamed != y).tolist():
+    learners = range(len(grid.learners))
+    blends = [_chosen_without_each_fold(search, learner) for learner in learners]
+    tamed = without_slips(sample, [*(chain.held_out for chain in chains), *blends])
+    if (tamed != y).any():
         mended = replace(sample, y=tamed)
         chains, singly = _chains(mended, seed), _singly(mended, seed)
         run_all([chain.steps for chain in [*chains, *singly]])
 
-    learners = range(len(grid.learners))
     each = [LEARNERS / len(learners)] * len(learners)
-    held_out = [chain.held_out for chain in chains]
-    held_out += [_chosen_without_each_fold(search, learner) for learner in learners]
+    held_out = [chain.held_out for chain in chains] + blends
     weights, average = _weigh(sample, tamed, held_out, [*chains.values(), *each])
     alone = {chain: prior for chain, prior in chains.items() if not chain.sources}
     _, without = _weigh(
@@ -76,10 +75,10 @@ def auto(sample: Sample, grid: Grid, *, rescale: bool, seed: int, progress: Prog
         target_only=y - without,
         gains=[gain(tamed - aided, tamed - unaided) for aided, unaided in pairs],
         noise=min(main.noise(), rmse(y - average) ** 2),
-        control=(y - main.held_out, y - main.unaided),
+        control=(tamed - main.held_out, tamed - main.unaided),
         guard=guard,
         kernel=main.mean_kernel(),
-        outliers=outliers,
+        slips=y - tamed,
     )
 
 
@@ -117,19 +116,6 @@ def _chains(sample: Sample, seed: int) -> dict[Chain, float]:
         for sources, prior in ((every, WITH_SOURCES), ([], WITHOUT_SOURCES))
         for logarithm, share in scales.items()
     }
-
-
-def _tamed(y: Vector, held_out: Vector) -> Vector:
-    """`y`, with a few values drawn in if they lie far from the rest and nothing predicts them.
-
-    A process would else bend itself to such a value, by whatever feature sets its row apart.
-    """
-    deviation, errors = np.abs(y - np.median(y)), np.abs(y - held_out)
-    rest = np.sort(deviation)[: -int(np.ceil(len(y) / 20))]
-    far = (deviation > OUTLIER * rmse(rest)) & (errors > deviation / 2)
-    if not rest.any() or len(y) < 12 or errors[far] @ errors[far] < errors @ errors / 2:
-        return y
-    return y.clip(y[~far].min(), y[~far].max())
 
 
 def _chosen_without_each_fold(search: Search, learner: int) -> Vector:

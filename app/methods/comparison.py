@@ -24,5 +24,8 @@ def compare(residuals: Vector, without: Vector, groups: Indices) -> Comparison:
         return Comparison(0, 0, 0)
     ours, theirs = (np.random.default_rng(0).exponential(size=(DRAWS, len(errors))) @ errors).T
     gains = 1 - np.sqrt(ours / theirs)
+    # The bootstrap is too sure of a few groups. This gives it the variance of Student's t.
+    widening = np.sqrt((len(errors) + 1) / max(len(errors) - 3, 1))
+    gains = np.minimum(gains.mean() + widening * (gains - gains.mean()), 1)
     low, high = np.quantile(gains, [0.05, 0.95])
     return Comparison(float(low), float(high), float(np.mean(gains > 0)))

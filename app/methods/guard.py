@@ -10,8 +10,10 @@ from app.methods.arrays import LARGEST, Matrix, Vector
 from app.methods.ridge import Ridge
 from app.methods.scaling import Standardiser, spread_of
 
-# A feature with no value this many standard deviations out has short tails.
-SHORT_TAILS = 2.5
+# A column is spiky if one row holds this share of its variance, or lies this many deviations out.
+SPIKE, SPIKE_DEVIATIONS = 0.36, (2.5, 6)
+# A table is if this share of its columns are. Far values are then routine, not chosen by the user.
+SPIKY_TABLE = 0.1
 # How far past its range an input is followed: where there is cause for doubt, and elsewhere.
 NEAR, FAR = 0.25, 3.0
 # A training value this many median deviations out is suspect.
@@ -29,6 +31,8 @@ class Guard:
     source_range: Matrix
     exploded: NDArray[np.bool_]
     """Whether each source did so on some labelled row."""
+    spiky: NDArray[np.bool_]
+    """Whether the table is, as one value."""
     slopes: Matrix
     intercepts: Vector
 
@@ -39,10 +43,14 @@ class Guard:
         studies = [_study(z, y, source) for source in sources.T]
         ranges, exploded, slopes, intercepts = zip(*studies, strict=True)
         per_unit = np.array(slopes) / scaler.spread
+        peaks = np.abs(z).max(axis=0)
+        spiky = peaks > np.clip(np.sqrt(SPIKE * len(z)), *SPIKE_DEVIATIONS)
+        routine = np.array(np.count_nonzero(spiky) > max(1, SPIKY_TABLE * np.count_nonzero(peaks)))
         return cls(
             x_range=np.array([x.min(axis=0), x.max(axis=0)]),
             # A column with long tails will have longer ones, where a straight line seldom holds.
-            x_reach=np.where(np.abs(z).max(axis=0) < SHORT_TAILS, FAR, NEAR),
+            x_reach=np.where(peaks > SPIKE_DEVIATIONS[0] if routine else spiky, NEAR, FAR),
+            spiky=routine,
             source_range=np.transpose(ranges),
             exploded=np.array(exploded),
             slopes=per_unit.T,
@@ -62,9 +70,12 @@ class Guard:
         within = sources.clip(np.minimum(least, estimate), np.maximum(most, estimate))
         excess, span = sources - within, most - least
         # On an ordinary row, a sound source may grow as a smooth function could.
-        wary = (held != x).any(axis=1, keepdims=True) | self.exploded
+        clipped = (held != x).any(axis=1, keepdims=True)
+        wary = clipped & self.spiky | self.exploded
         allowed = span * np.where(wary, NEAR, FAR * (1 + beyond[:, None]) ** 2)
         believed = np.abs(excess) <= np.maximum(allowed, span)
+        # Where the user has gone far on purpose, the source levels off, as the features do.
+        believed |= clipped & ~wary & np.isfinite(sources)
         tamed = np.where(np.abs(excess) > allowed, within + np.sign(excess) * allowed, sources)
         return held, np.where(believed, tamed, estimate)
 

@@ -142,9 +142,8 @@ class Chain:
     def _finish(self) -> None:
         self.held_out, self.unaided = map(self._target.undo, (self.held_out, self.unaided))
         if logarithm := self._logarithm:
-            # The exponential of a mean is too low, by a factor that the held-out rows show.
-            true, found = self._sample.y.mean(), logarithm.undo(self.held_out).mean()
-            factor = float((true - logarithm.origin) / (found - logarithm.origin))
+            # The mean of a log-normal value is above its median by this factor.
+            factor = float(np.exp(min(self.noise(), self._target.spread**2) / 2))
             self._logarithm = replace(logarithm, unit=logarithm.unit * factor)
             self.held_out = self._logarithm.undo(self.held_out)
 

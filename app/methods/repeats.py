@@ -1,47 +1,97 @@
-"""Finding rows again, though a spreadsheet may have cut their last digits."""
+"""Finding rows again, though a spreadsheet may have rounded them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.methods.arrays import Matrix, Vector
+from app.methods.arrays import Indices, Matrix, Vector
 
-# About ten decimal digits.
-BITS = 33
+Marks = NDArray[np.bool_]
 
-
-def _keys(rows: Matrix) -> list[bytes]:
-    fraction, exponent = np.frexp(rows)
-    rounded = np.ldexp(np.round(np.ldexp(fraction, BITS)), exponent - BITS) + 0.0  # No −0.
-    return [row.tobytes() for row in rounded]
-
-
-def among(rows: Matrix, others: Matrix) -> NDArray[np.bool_]:
-    known = set(_keys(others))
-    return np.array([key in known for key in _keys(rows)], dtype=bool)
+NO_LABEL = 0
+"""Stands for a blank id, or for a table without ids."""
+# Relative differences below this come from writing a float as text.
+EXACT = 1e-13
+# Rounding by more than this share of a column's spread is not told from a new value.
+COARSEST = 0.01
 
 
-def beyond(rows: Matrix, stored: Matrix) -> NDArray[np.bool_]:
-    """Which rows are new. Each stored row accounts for one, since replicates can be equal."""
-    left, new = Counter(_keys(stored)), []
-    for key in _keys(rows):
-        left[key] -= 1
-        new.append(left[key] < 0)
-    return np.array(new, dtype=bool)
+def _step(values: Matrix) -> Vector:
+    """For each column, the greatest power of ten, up to 1, that its values are multiples of."""
+    steps = np.zeros(values.shape[1])
+    for decimals in range(15, -1, -1):
+        fits = np.abs(values.round(decimals) - values) <= EXACT * np.abs(values)
+        steps[fits.all(axis=0)] = 10.0**-decimals
+    return steps
 
 
-def same_measurements(x: Matrix, y: Vector, old_x: Matrix, old_y: Vector) -> NDArray[np.bool_]:
+def _rounding(values: Matrix) -> Matrix:
+    """How far each may have been rounded, to its column's decimals or significant digits."""
+    size = 10 ** np.floor(np.log10(np.maximum(np.abs(values), 1e-300)))
+    some = slice(1000)  # Enough to show a column's format.
+    step = np.maximum(_step(values[some]), size * _step(values[some] / size[some]))
+    rounding: Matrix = step / 2 + EXACT * np.abs(values)
+    return rounding
+
+
+def _pairs(rows: Matrix, old: Matrix) -> tuple[Indices, Indices, Indices]:
+    """The pairs of a row and a kind of old row that agree, and each old row's kind."""
+    from scipy.spatial import KDTree  # Slow to import, and predictions do without it.
+
+    distinct, kinds = np.unique(old, axis=0, return_inverse=True)
+    ours, theirs = _rounding(rows), _rounding(distinct)
+    most = COARSEST * old.std(axis=0) + 10 * EXACT * np.abs(old).max(axis=0) + 1e-150
+    unit = np.minimum(most, np.maximum(ours.max(axis=0), theirs.max(axis=0)) + 1e-150)
+    near = KDTree(distinct / unit).query_ball_point(rows / unit, 1.01, p=np.inf)
+    i = np.repeat(np.arange(len(rows)), list(map(len, near)))
+    j = np.concatenate(near).astype(int)
+    agree = (np.abs(rows[i] - distinct[j]) <= np.maximum(ours[i], theirs[j])).all(axis=1)
+    return i[agree], j[agree], kinds
+
+
+def among(rows: Matrix, old: Matrix) -> Marks:
+    return np.isin(np.arange(len(rows)), _pairs(rows, old)[0])
+
+
+def beyond(rows: Matrix, labels: Indices, old: Matrix, old_labels: Indices) -> Marks:
+    """Which rows are new. Each old row accounts for one, since replicates can be equal.
+
+    Equal readings of samples with different labels are different rows.
+    """
+    i, j, kinds = _pairs(rows, old)
+    left: dict[int, Counter[int]] = defaultdict(Counter)
+    for kind, label in zip(kinds, old_labels, strict=True):
+        left[kind][label] += 1
+    new = np.ones(len(rows), dtype=bool)
+    for row, kind in zip(i, j, strict=True):
+        unused = left[kind]
+        options = (labels[row], NO_LABEL) if labels[row] != NO_LABEL else unused
+        if (
+            new[row]
+            and (label := next((one for one in options if one in unused), None)) is not None
+        ):
+            new[row] = False
+            unused[label] -= 1
+            if not unused[label]:
+                del unused[label]
+    return new
+
+
+def same_measurements(x: Matrix, y: Vector, old_x: Matrix, old_y: Vector) -> Marks:
     """Which rows are old ones, even if their target has other units.
 
     New measurements at old settings may repeat a reading by chance, but only a few of them will.
     """
-    old = dict(zip(_keys(old_x), old_y, strict=True))
-    at_old = among(x, old_x)
+    i, j, kinds = _pairs(x, old_x)
+    at_old = np.isin(np.arange(len(x)), i)
     rows, old_rows = np.c_[x, y], np.c_[old_x, old_y]
     same = among(rows, old_rows)
-    if 2 * same.sum() >= at_old.sum() or 2 * among(old_rows, rows).sum() >= among(old_x, x).sum():
+    if 2 * same.sum() >= at_old.sum() or 2 * among(old_rows, rows).sum() >= np.isin(kinds, j).sum():
         return same
-    pairs = np.array([y[at_old], [old[key] for key in _keys(x[at_old])]])
-    converted = at_old.sum() > 3 and np.ptp(pairs, axis=1).all() and np.corrcoef(pairs)[0, 1] ** 2
-    return at_old & bool(converted > 1 - 1e-8)
+    # Replicates are compared by their means.
+    counts = np.bincount(j)
+    ours = np.bincount(j, y[i])[counts > 0] / counts[counts > 0]
+    theirs = (np.bincount(kinds, old_y) / np.bincount(kinds))[np.unique(j)]
+    varied = len(ours) > 3 and np.ptp(ours) > 0 and np.ptp(theirs) > 0
+    return at_old & bool(varied and np.corrcoef(ours, theirs)[0, 1] ** 2 > 1 - 1e-8)

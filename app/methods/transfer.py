@@ -1,6 +1,6 @@
 """What a method gives: a weighted average of members, which is one ρ-blend."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -40,8 +40,8 @@ class Transfer:
     """One member's held-out residuals, with the sources and with them hidden."""
     guard: Guard | None = None
     kernel: Kernel | None = None
-    outliers: list[int] = field(default_factory=list)
-    """Rows whose target was drawn in to the others' range."""
+    slips: Vector | float = 0.0
+    """What was taken off each target to draw it in to the others' range."""
 
     @property
     def rho(self) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
@@ -83,6 +84,8 @@ class TransferredModel:
         return self.training.residuals / self.uncertainty.held_out_spread
 
     def half_widths(self, parts: Parts, level: float) -> Vector:
-        doubt = self.uncertainty
-        spread = doubt.spread(doubt.inputs(*parts.guarded), doubt.inputs(*parts.given))
-        return spread * intervals.bound(self.scores, level, self.groups)
+        z = self.uncertainty.inputs(*parts.guarded)
+        seen = self.uncertainty.spread(z) * intervals.bound(self.scores, level, self.groups)
+        deviations = -NormalDist().inv_cdf((1 - level) / 2) * self.training.target.std()
+        widths: Vector = np.hypot(seen, deviations * self.uncertainty.unseen(*parts.given, z))
+        return widths

@@ -32,9 +32,10 @@ async def suggest(resources: Resources, reference: str, request: Request) -> Sug
 
 
 def _choose(model: TransferredModel, parts: Parts, request: Request) -> Indices:
-    z = model.uncertainty.inputs(*parts.guarded)
     if request.goal == "learn":
-        return most_informative(model.uncertainty, z, request.count)
+        pooled = model.uncertainty.among(parts.given.features, parts.guarded.sources)
+        return most_informative(*pooled, request.count)
+    z = model.uncertainty.inputs(*parts.guarded)
     # What one unit of the process's spread came to on held-out rows.
     unit = np.sqrt(np.mean(model.scores**2)) or 1
     value = parts.predictions / unit * (1 if request.goal == "highest" else -1)

@@ -18,7 +18,7 @@ from app.methods.arrays import Matrix
 from app.settings import Settings
 from app.tables.columns import locate, loosely
 from app.tables.numbers import cell, check_size, no_rows
-from app.tables.text_cells import tidied, to_numbers
+from app.tables.text_cells import to_numbers
 
 # Tried in order, after any byte-order mark. Statistical detectors misread short UTF-8 headers.
 ENCODINGS = ["utf-8", "windows-1252"]
@@ -65,7 +65,7 @@ class CsvSheet:
 
     def cells(self, name: str) -> list[object]:
         (position,) = locate([name], self.names)
-        return list(tidied(self._table[position]).to_pylist())
+        return list(self._table[position].to_pylist())
 
 
 def _find_header(lines: list[str], wanted: Sequence[str]) -> Header:

@@ -9,7 +9,9 @@ import numpy as np
 
 from app.errors import Invalid, quoted
 from app.methods.arrays import LARGEST, Indices
+from app.methods.repeats import NO_LABEL
 from app.settings import Settings
+from app.tables.columns import loosely
 from app.tables.json_rows import is_bare
 from app.tables.numbers import Numbers
 from app.tables.reader import Sheet, Table, open_table
@@ -20,8 +22,8 @@ Target = str | list[Any]
 SAMPLE_ID = re.compile(
     r"(sample|specimen|subject|patient|compound|molecule|material)s?(id|no|nr|number|name|code)?|id"
 )
-NO_LABEL = 0
-"""Stands for a blank cell, or for a table with no such column."""
+# In just these spellings, since Na is sodium and "none" may be a catalyst.
+BLANKS = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan"}
 
 
 def open_labelled(table: Table, columns: list[str], target: Target, settings: Settings) -> Sheet:
@@ -55,20 +57,24 @@ def read_labelled(
     return labelled, len(values) - len(labelled.values)
 
 
-def sample_id_column(names: Sequence[str]) -> str | None:
-    """The first that is named like one. A plain `id`, which may only count the rows, comes last."""
-    letters = {name: re.sub("[^a-z]", "", name.lower()) for name in names}
-    found = [name for name in letters if SAMPLE_ID.fullmatch(letters[name])]
-    return min(found, key=lambda name: letters[name] == "id", default=None)
+def sample_id_columns(names: Sequence[str]) -> list[str]:
+    """Those named like one, and only once. The likeliest come first, and a plain `id` last."""
+    ranked = {}
+    for name in names:
+        match = SAMPLE_ID.fullmatch(re.sub(r"[\W_]", "", name.lower()))
+        if match and list(map(loosely, names)).count(loosely(name)) == 1:
+            ranked[name] = not match[1], not match[2]
+    return sorted(ranked, key=ranked.__getitem__)
 
 
 def read_labels(sheet: Sheet, column: str) -> Indices:
     """A digest of each cell, so that ids are not stored. 7, 7.0 and " 7" are one label."""
 
     def digest(cell: object) -> int:
-        text = "" if cell is None else str(cell).strip().casefold().removesuffix(".0")
+        text = "" if cell is None else str(cell).strip()
+        plain = text.casefold().removesuffix(".0").encode(errors="replace")
         # Six bytes are exact in a float.
-        found = hashlib.blake2b(text.encode(errors="replace"), digest_size=6).digest()
-        return int.from_bytes(found) if text else NO_LABEL
+        found = hashlib.blake2b(plain, digest_size=6).digest()
+        return NO_LABEL if text in BLANKS else int.from_bytes(found)
 
     return np.array([digest(cell) for cell in sheet.cells(column)])

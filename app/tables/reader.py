@@ -25,7 +25,7 @@ class Sheet(Protocol):
         ...
 
     def cells(self, name: str) -> list[object]:
-        """An empty cell is None."""
+        """As they were sent."""
         ...
 
 

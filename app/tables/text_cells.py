@@ -13,14 +13,13 @@ NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 
 
 def to_numbers(columns: dict[str, pa.ChunkedArray], separator: str) -> Matrix:
-    cells = {name: tidied(column) for name, column in columns.items()}
+    cells = {name: _cells(column) for name, column in columns.items()}
     if separator != ",":
         cells = _with_decimal_points(cells, separator)
     return np.array([_numbers(column, name) for name, column in cells.items()]).T
 
 
-def tidied(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Without outer spaces, and null where a value is missing."""
+def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
     trimmed = pc.replace_substring(pc.utf8_trim_whitespace(column), "\N{MINUS SIGN}", "-")
     return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), MISSING), None, trimmed)
 

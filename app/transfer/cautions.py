@@ -31,7 +31,8 @@ def cautions(
         yield Caution(
             code="target_leak",
             detail=f"The target can be read almost exactly from {listed(names)}. If that is "
-            "derived from the target, or is not known before measuring, leave it out.",
+            "derived from the target, or is not known before measuring, leave it out. If it is "
+            "simply the target's main cause, all is well.",
         )
     for source in called:
         yield from _far_from_scaler(source, rows.rows[:, locate(source.columns, plan.names)])
@@ -48,20 +49,23 @@ def cautions(
                 detail=f"{source.model} gives {guarded[0]:g} for every row. Check that the "
                 "table's columns are in its units.",
             )
-    if found.outliers:
-        slips = [f"{rows.positions[row] + 1} ({rows.target[row]:g})" for row in found.outliers]
+    if np.any(found.slips):
+        slips = [
+            f"{rows.positions[row] + 1} ({rows.target[row]:g})"
+            for row in np.flatnonzero(found.slips)
+        ]
         yield Caution(
             code="target_outlier",
             detail=f"The target in rows {listed(slips, str)} is far from all others, and nothing "
             "predicts it. It was drawn in to their range for fitting, but counts in full in the "
-            "errors. Check it for a slip.",
+            "errors. Correct it or, if it is real, measure it again: one that repeats is kept.",
         )
-    if not grouping.applied:
+    if grouping.ignored:
         yield Caution(
             code="too_few_groups",
-            detail=f"By {' and '.join(grouping.by)}, the rows are replicates of only "
-            f"{grouping.groups} samples: too few to hold out. The errors and intervals are those "
-            "of repeating these samples, and are too hopeful for a new one.",
+            detail=f"Grouping by {' or '.join(grouping.ignored)} would leave too few samples to "
+            "hold out, so it was not done. If such rows are replicates, the errors and intervals "
+            "are too hopeful for a new sample.",
         )
 
 
@@ -72,7 +76,9 @@ def _giveaways(plan: Plan, rows: Rows) -> list[str]:
     ordered = np.sort(values, axis=0)
     ranks = np.transpose([np.searchsorted(*pair) for pair in zip(ordered.T, values.T, strict=True)])
     scaled = (Standardiser.fit(form).apply(form) for form in (values, ranks.astype(float)))
-    closest = np.max([np.abs(z[:, -1] @ z[:, :-1]) / len(z) for z in scaled], axis=0)
+    by_value, by_rank = (np.abs(z[:, -1] @ z[:, :-1]) / len(z) for z in scaled)
+    # Against a lone column, any clean rising curve keeps the ranks.
+    closest = np.maximum(by_value, by_rank * (np.count_nonzero(spread_of(rows.rows)) > 1))
     return [plan.names[at] for at in np.flatnonzero(closest > GIVEAWAY)]
 
 

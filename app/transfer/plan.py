@@ -19,6 +19,8 @@ Rhos = Annotated[list[Annotated[float, Field(ge=0, le=1)]], *GRID]
 
 # Holding out one of two groups would leave a single one to learn from.
 FEWEST_GROUPS = 3
+# With fewer, the errors would be those of extrapolation, which nobody asked for.
+FEWEST_UNASKED_GROUPS = 5
 
 
 class Options(BaseModel):

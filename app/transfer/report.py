@@ -84,7 +84,7 @@ class Grouping(BaseModel):
     by: list[str]
     groups: int
     rows: int = Field(description="How many share their group with another.")
-    applied: bool = Field(description="False if there were too few groups to hold out.")
+    ignored: list[str] = Field(description="What would have left too few groups to hold out.")
 
 
 class Report(BaseModel):

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from app.errors import Conflict, quoted
 from app.methods.arrays import Indices, Matrix, Vector
-from app.methods.repeats import beyond
+from app.methods.repeats import NO_LABEL, beyond
 from app.models import catalogue
 from app.models.manifest import TransferredManifest
 from app.models.references import Reference
@@ -16,13 +16,9 @@ from app.models.training import Training
 from app.settings import Settings
 from app.storage.blobs import unpack_arrays
 from app.storage.store import Store
-from app.tables.labelled import NO_LABEL
 from app.tables.numbers import check_size
-from app.transfer.plan import Plan
+from app.transfer.plan import FEWEST_UNASKED_GROUPS, Plan
 from app.transfer.report import Grouping, Refit
-
-# With fewer, the errors would be those of extrapolation, which nobody asked for.
-FEWEST_UNASKED_GROUPS = 5
 
 
 @dataclass(frozen=True)
@@ -54,9 +50,8 @@ def gather(
             "Send the rows again.",
         )
     stored = Training.unpack(store.blobs.read(manifest.blobs["arrays"]))
-    new = beyond(np.c_[sent.rows, sent.target], np.c_[stored.rows, stored.target])
-    if plan.group and sent.labels.all():
-        new |= ~np.isin(sent.labels, stored.labels)  # An equal reading of another sample.
+    old = np.c_[stored.rows, stored.target]
+    new = beyond(np.c_[sent.rows, sent.target], sent.labels, old, stored.labels)
     rows = Rows(
         *(np.concatenate([getattr(stored, name), part[new]]) for name, part in vars(sent).items())
     )
@@ -75,13 +70,15 @@ def group(plan: Plan, rows: Rows) -> tuple[Indices, Grouping]:
         links["identical features"] = _first_equal(rows.rows + 0.0)
     links = {name: first for name, first in links.items() if (first != each).any()}
 
-    ends = np.tile(each, len(links) + 1), np.concatenate([each, *links.values()])
-    count, groups = connected_components(coo_array((np.ones(len(ends[0])), ends)), directed=False)
-    applied = bool(plan.group) or not links or count >= FEWEST_UNASKED_GROUPS
-    grouping = Grouping(
-        by=list(links), groups=count, rows=(np.bincount(groups)[groups] > 1).sum(), applied=applied
-    )
-    return groups.astype(int) if applied else each, grouping
+    # All links if that leaves enough groups; else each by itself; else none.
+    for by in [list(links), *([name] for name in links), []]:
+        ends = np.tile(each, len(by) + 1), np.concatenate([each, *(links[name] for name in by)])
+        count, groups = connected_components(coo_array((np.ones(len(ends[0])), ends)), False)
+        if plan.group or count >= FEWEST_UNASKED_GROUPS:
+            break
+    shared = np.count_nonzero(np.bincount(groups)[groups] > 1)
+    ignored = [name for name, first in links.items() if name not in by and first.any()]
+    return groups.astype(int), Grouping(by=by, groups=count, rows=shared, ignored=ignored)
 
 
 def _first_equal(values: Matrix | Indices) -> Indices:

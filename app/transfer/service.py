@@ -12,6 +12,7 @@ from app.http.rows import LabelledForm, LabelledJson
 from app.jobs import records
 from app.jobs.records import Idempotency
 from app.methods.arrays import Indices
+from app.methods.repeats import NO_LABEL
 from app.models import catalogue
 from app.models.manifest import TransferredManifest
 from app.models.references import Reference
@@ -20,16 +21,15 @@ from app.storage.blobs import pack_arrays
 from app.tables.columns import loosely, number_columns
 from app.tables.json_rows import is_bare
 from app.tables.labelled import (
-    NO_LABEL,
     open_labelled,
     read_labelled,
     read_labels,
-    sample_id_column,
+    sample_id_columns,
 )
 from app.tables.numbers import Numbers, cell, check_size
 from app.tables.reader import Sheet, names_for_unnamed
 from app.transfer import choice
-from app.transfer.plan import FEWEST_GROUPS, Plan, PlannedSource
+from app.transfer.plan import FEWEST_GROUPS, FEWEST_UNASKED_GROUPS, Plan, PlannedSource
 from app.transfer.schemas import TransferForm, TransferJson
 
 Request = TransferJson | TransferForm
@@ -113,7 +113,6 @@ def _check(resources: Resources, request: Request) -> Checked:
 
     table, without_target = read_labelled(sheet, columns, target, settings)
     _check_count(len(table.values), request.folds, settings)
-    others = [name for name in sheet.names if loosely(name) != loosely(table.names[-1])]
     plan = Plan(
         **request.options().model_dump(),
         sources=sources,
@@ -122,7 +121,7 @@ def _check(resources: Resources, request: Request) -> Checked:
         named=all(entry.manifest.named for entry in entries) or request.features is not None,
         features=features or columns,
         target=target if isinstance(target, str) else None,
-        sample_id=request.group or sample_id_column(others),
+        sample_id=request.group or _sample_id(sheet, table),
         rows_without_target=without_target,
     )
     labels = _labels(sheet, plan, table)
@@ -159,6 +158,19 @@ def _added(resources: Resources, model: Reference, request: Refit) -> Checked:
 
 def _union(*lists: list[str]) -> list[str]:
     return list(dict.fromkeys(chain(*lists)))
+
+
+def _sample_id(sheet: Sheet, table: Numbers) -> str | None:
+    """Of the other columns named like one, the likeliest that would group rows usefully."""
+
+    def fault(name: str) -> int:
+        labels = read_labels(sheet, name)[table.positions]
+        groups = len(set(labels) - {NO_LABEL}) + np.count_nonzero(labels == NO_LABEL)
+        return 2 if groups < FEWEST_UNASKED_GROUPS else int(groups == len(labels))
+
+    taken = set(map(loosely, table.names))
+    others = [name for name in sheet.names if loosely(name) not in taken]
+    return min(sample_id_columns(others), key=fault, default=None)
 
 
 def _labels(sheet: Sheet, plan: Plan, table: Numbers) -> Indices:

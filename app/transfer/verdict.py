@@ -1,5 +1,7 @@
 """Whether the sources helped, in plain words."""
 
+import numpy as np
+
 from app.methods.comparison import compare
 from app.methods.scaling import spread_of
 from app.methods.search import rmse
@@ -12,17 +14,19 @@ EVEN, SURE = 0.5, 0.95
 
 
 def judge(found: Transfer) -> Verdict:
-    sample, share = found.search.sample, gain(found.residuals, found.target_only)
-    low, high, probability = compare(found.residuals, found.target_only, sample.groups)
+    # A slip would swamp both errors alike.
+    residuals = found.residuals - found.slips, found.target_only - found.slips
+    sample, share = found.search.sample, gain(*residuals)
+    low, high, probability = compare(*residuals, sample.groups)
     if found.control:
         # Two chains also differ by their luck, which the rows' bootstrap cannot see.
         control = compare(*found.control, sample.groups)
         low, probability = min(low, control.low), min(probability, control.probability)
     subject = "The source" if len(found.gains) == 1 else "The sources"
-    errors = (
-        f"{rmse(found.residuals):.3g}, against {rmse(found.target_only):.3g} from your rows alone"
-    )
-    likely = f"The true gain is likely between {low:.0%} and {high:.0%}."
+    ours, alone = map(rmse, residuals)
+    errors = f"{ours:.3g}, against {alone:.3g} from your rows alone"
+    errors += " (with the outliers drawn in)" if np.any(found.slips) else ""
+    likely = f"The true gain is likely between {low:z.0%} and {high:z.0%}."
     figures = {"gain": share, "gain_interval": (low, high), "probability": probability}
     if share < LEAST_GAIN or probability < EVEN or not spread_of(sample.sources).any():
         text = f"{subject} did not help beyond chance: the held-out RMSE is {errors}. {likely}"

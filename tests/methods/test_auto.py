@@ -100,9 +100,39 @@ def test_a_slip_in_the_target_is_named_and_spoils_little():
     x, y, source, _ = task(0)
     slipped = y + 300 * (np.arange(len(y)) == 5)
     found = fit_auto(x[:ROWS], slipped[:ROWS], source[:ROWS])
-    assert found.outliers == [5]
+    assert np.flatnonzero(found.slips).tolist() == [5]
     assert found.residuals[5] > 290
     assert rmse(predict(found, x[ROWS:], source[ROWS:]) - y[ROWS:]) < 0.5 * y.std()
+
+
+@pytest.mark.parametrize(("rows", "slips"), [(8, [999]), (30, [-999] * 3), (30, [500, 1e6])])
+def test_slips_are_found_among_few_rows_and_beside_others(rows, slips):
+    x, y, source, _ = task(0, rows)
+    y[: len(slips)] = slips
+    found = fit_auto(x, y, source)
+    assert np.flatnonzero(found.slips).tolist() == list(range(len(slips)))
+    assert judge(found).gain_interval[0] < judge(found).gain < judge(found).gain_interval[1]
+
+
+def test_an_extreme_that_the_source_or_a_replicate_bears_out_is_kept():
+    x, _, _, rng = task(0, 30)
+    peak = 10.0 * (np.arange(30) == 0)
+    y = peak + rng.normal(0, 0.1, 30)
+    assert predict(fit_auto(x, y, peak), x, peak)[0] == pytest.approx(10, abs=0.5)
+    twice = np.r_[np.arange(30), 0]
+    assert not fit_auto(x[twice], y[twice], x[twice, 0], groups=twice).slips.any()
+
+
+@pytest.mark.parametrize("column", [0, 2])
+def test_predictions_follow_a_source_outwards_and_never_turn_back(column):
+    rng = np.random.default_rng(2)
+    x = rng.normal(size=(ROWS, 3)) * [1, 1, 0]
+    found = fit_auto(x, x.sum(axis=1) + rng.normal(0, 0.1, ROWS), x.sum(axis=1))
+    far = np.outer([3, 6, 12, 50, 1e3, 1e9], np.eye(3)[column])
+    guarded = found.guard.apply(far, far.sum(axis=1, keepdims=True))[1][:, 0]
+    assert guarded[:3].tolist() == [3, 6, 12]
+    assert (np.diff(guarded) >= 0).all()
+    assert predict(found, far, far.sum(axis=1))[2:].min() > 4
 
 
 @given(st.integers(0, 1000), st.integers(1, 5))

@@ -67,3 +67,13 @@ def test_the_labelled_rows_themselves_are_not_flagged(service, lab):
     reply = ok(service.ask(lab, measurements(60)))
     assert not any(reply["outside"])
     assert "warnings" not in reply
+
+
+def test_intervals_widen_where_the_rows_never_varied_or_fit_exactly(service, name):
+    rows = measurements().assign(c=25).eval("y = 2 * a + b")
+    service.fit(name, "partner", rows)
+    data = [[0, 0, 25], [0, 0, 30], [0, 0, 500], [300, 0, 25]]
+    reply = ok(service.post("/predict", json={"model": name, "data": data, "interval": 0.9}))
+    widths = np.subtract(reply["upper"], reply["lower"])
+    assert widths[0] < 0.01 < widths[1] < widths[2]
+    assert reply["lower"][3] < 600 < reply["upper"][3]

@@ -42,3 +42,10 @@ def test_every_candidate_can_be_asked_for_and_no_more(service, name):
     assert sorted(ok(suggest(service, name, same, count=6))["rows"]) == list(range(6))
     assert "6 candidates" in problem(suggest(service, name, same, count=7), 422, "too_few_rows")
     problem(suggest(service, "partner", POOL), 422, "not_transferred")
+
+
+def test_learning_varies_a_column_that_the_rows_never_did(service, name):
+    known = measurements(20).assign(c=1.0)
+    service.fit(name, "partner", known)
+    candidates = pd.concat([known.assign(c=c) for c in (1.0, 2.0)], ignore_index=True)
+    assert ok(suggest(service, name, candidates))["rows"][0] >= 20

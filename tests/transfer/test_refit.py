@@ -23,7 +23,7 @@ def test_a_refit_is_the_fit_of_all_rows_with_the_same_options(service, name, met
     assert service.predict(name, NEW).tolist() == service.predict("whole", NEW).tolist()
 
     again = service.post(
-        f"/models/{name}/refit?wait=60", files={"file": ROWS.to_csv(float_format="%.15g")}
+        f"/models/{name}/refit?wait=60", files={"file": ROWS.to_csv(float_format="%.6g")}
     )
     assert ok(again, 202)["report"]["rows"]["used"] == 40
     assert ok(refit(service, f"{name}:1", NEW[:1]), 202)["report"]["rows"]["used"] == 26

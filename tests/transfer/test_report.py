@@ -101,7 +101,7 @@ def replicates(jitter):
 def test_replicates_stay_in_one_fold(service, name, method, jitter, column, fields, by):
     rows = replicates(jitter).rename(columns={"label": column})
     report = service.fit(name, "partner", rows, method=method, **fields)["report"]
-    assert report["grouping"] == {"by": [by], "groups": 12, "rows": 48, "applied": True}
+    assert report["grouping"] == {"by": [by], "groups": 12, "rows": 48, "ignored": []}
     assert report["rmse"]["transferred"] > 0.6 * rows.y.std()
 
 
@@ -117,6 +117,23 @@ def test_a_file_groups_as_json_does_and_keeps_no_id(service, name):
     assert not any(secret in blob.read_bytes() for blob in service.blobs() for secret in secrets)
 
 
+@pytest.mark.parametrize("jitter", [0, 0.001])
+def test_a_column_that_only_looks_like_an_id_does_not_hide_replicates(service, name, jitter):
+    rows = replicates(jitter).assign(
+        material="steel", sample_no=range(48), compound_1=[*range(6)] * 8
+    )
+    rows = rows.assign(specimen=rows.label) if jitter else rows
+    report = service.fit(name, "partner", rows, features=[*FEATURES])["report"]
+    assert (report["grouping"]["groups"], report["warnings"]) == (12, [])
+
+
+def test_sodium_is_a_group(service, name):
+    text = ROWS.assign(cation=["Li", "Na", "K", "none"] * 10).to_csv()
+    fields = {"name": name, "sources": "partner", "target": "y", "group": "cation"}
+    job = ok(service.post("/transfer-jobs?wait=60", data=fields, files={"file": text}), 202)
+    assert job["report"]["grouping"]["groups"] == 4
+
+
 def test_blank_ids_are_not_one_sample(service, name):
     rows = ROWS.assign(sample=[1, 1.0, *[None] * 38])
     grouping = service.fit(name, "partner", rows)["report"]["grouping"]
@@ -129,8 +146,8 @@ def test_blank_ids_are_not_one_sample(service, name):
 def test_too_few_groups_are_said_so(service, name):
     rows = replicates(0).query("label < 'd'")
     report = service.fit(name, "partner", rows)["report"]
-    assert not report["grouping"]["applied"]
-    assert "3 samples" in warnings_of(report)["too_few_groups"]
+    assert report["grouping"]["groups"] == 12
+    assert "identical features" in warnings_of(report)["too_few_groups"]
     assert service.fit(name, "partner", rows, group="label")["report"]["folds"] == 3
     assert "are 3" in ok(service.ask(name, rows, interval=0.9))["warnings"][0]
     problem(
