@@ -24,6 +24,8 @@ from app.methods.weights import member_weights
 WITH_SOURCES, WITHOUT_SOURCES, LEARNERS = 0.65, 0.2, 0.15
 # Past this skewness, this share of a process's prior weight goes to one on the logarithm.
 SKEWED, ON_LOGARITHM = 0.3, 0.3
+# Of several sources, processes that read one each share this much of the first prior weight.
+SINGLY = 0.4
 COARSE_TAUS = (0, 0.4, 0.8)
 # On fewer rows a network adds nothing to the processes.
 NETWORK_ROWS = 200
@@ -43,15 +45,13 @@ def auto(sample: Sample, grid: Grid, *, rescale: bool, seed: int, progress: Prog
     guard = Guard.fit(sample.x, sample.y, sample.sources)
     sample = replace(sample, sources=guard.apply(sample.x, sample.sources)[1])
     search, chains = Search(sample, grid, rescale=rescale, seed=seed), _chains(sample, seed)
-    y, singly = sample.y, _singly(sample, seed)
-    run_all([*(chain.steps for chain in [*chains, *singly]), *search.tasks], progress)
-    learners = range(len(grid.learners))
+    run_all([*(chain.steps for chain in chains), *search.tasks], progress)
+    y, learners = sample.y, range(len(grid.learners))
     blends = [_chosen_without_each_fold(search, learner) for learner in learners]
     tamed = without_slips(sample, [*(chain.held_out for chain in chains), *blends])
     if (tamed != y).any():
-        mended = replace(sample, y=tamed)
-        chains, singly = _chains(mended, seed), _singly(mended, seed)
-        run_all([chain.steps for chain in [*chains, *singly]])
+        chains = _chains(replace(sample, y=tamed), seed)
+        run_all([chain.steps for chain in chains])
 
     each = [LEARNERS / len(learners)] * len(learners)
     held_out = [chain.held_out for chain in chains] + blends
@@ -67,6 +67,7 @@ def auto(sample: Sample, grid: Grid, *, rescale: bool, seed: int, progress: Prog
     parts: list[Chain | Cell] = [*chains, *map(search.best, learners)]
     errors = [rmse(y - predictions) for predictions in held_out]
     main, plain = next(iter(chains)), next(iter(alone))
+    singly = [chain for chain in chains if 1 == len(chain.sources) < len(main.sources)]
     pairs = [(chain.held_out, plain.held_out) for chain in singly] or [(average, without)]
     return Transfer(
         search=search,
@@ -100,22 +101,18 @@ def _members(
     return [members[at] for at in order]
 
 
-def _singly(sample: Sample, seed: int) -> list[Chain]:
-    """To rank several sources: a process that reads each by itself."""
-    count = sample.sources.shape[1]
-    return [Chain(sample, [source], seed) for source in range(count) if count > 1]
-
-
 def _chains(sample: Sample, seed: int) -> dict[Chain, float]:
-    """With and without the sources, on the target and its logarithm, with their prior weights."""
+    """With their prior weights. The first reads all sources, on the target's own scale."""
     every = list(range(sample.sources.shape[1]))
+    singly = every if len(every) > 1 else []
+    together = WITH_SOURCES * (1 - SINGLY * bool(singly))
     skewed = abs(skewness(sample.y)) > SKEWED
     scales = {False: 1 - ON_LOGARITHM, True: ON_LOGARITHM} if skewed else {False: 1.0}
     return {
         Chain(sample, sources, seed, logarithm=logarithm): prior * share
-        for sources, prior in ((every, WITH_SOURCES), ([], WITHOUT_SOURCES))
+        for sources, prior in ((every, together), ([], WITHOUT_SOURCES))
         for logarithm, share in scales.items()
-    }
+    } | {Chain(sample, [source], seed): WITH_SOURCES * SINGLY / len(every) for source in singly}
 
 
 def _chosen_without_each_fold(search: Search, learner: int) -> Vector:

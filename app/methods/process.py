@@ -143,7 +143,7 @@ class Chain:
         self.held_out, self.unaided = map(self._target.undo, (self.held_out, self.unaided))
         if logarithm := self._logarithm:
             # The mean of a log-normal value is above its median by this factor.
-            factor = float(np.exp(min(self.noise(), self._target.spread**2) / 2))
+            factor = float(np.exp(np.minimum(self.noise(), self._target.spread**2) / 2))
             self._logarithm = replace(logarithm, unit=logarithm.unit * factor)
             self.held_out = self._logarithm.undo(self.held_out)
 

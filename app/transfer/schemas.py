@@ -42,7 +42,8 @@ class TransferForm(TransferRequest):
 
 
 class TransferJob(Job):
-    report: Report | None
+    # A report is served as it was stored, whatever fields a later release adds.
+    report: Report | dict[str, Any] | None
 
 
 class JobList(BaseModel):

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from app.transfer.schemas import TransferJob
 from tests.service import eventually, is_running, measurements, ok, problem
 
 ROWS = measurements()
@@ -94,3 +95,10 @@ def test_an_idempotency_key_gives_one_job(service, partner, name):
 def test_an_unknown_job_is_a_404(service, job_id):
     problem(service.get(f"/transfer-jobs/{job_id}"), 404, "unknown_job")
     problem(service.post(f"/transfer-jobs/{job_id}/cancel"), 404, "unknown_job")
+
+
+def test_a_stored_report_is_served_whatever_its_fields():
+    fields = {"id": "1", "name": "lab", "status": "succeeded", "progress": 1, "model": "lab:1"}
+    times = {"created_at": 0, "finished_at": 1}
+    job = TransferJob(**fields, **times, error=None, report={"tau": 0.4})
+    assert job.model_dump()["report"] == {"tau": 0.4}

@@ -160,3 +160,16 @@ def test_folds_keep_groups_whole_and_are_even(sizes, count, seed):
     filled = np.bincount(folds)
     assert np.count_nonzero(filled) == min(count, len(sizes))
     assert np.ptp(filled) <= max(sizes)
+
+
+def test_many_useless_sources_hide_neither_a_good_one_nor_the_error():
+    ratios, honesty = [], []
+    for x, y, source, rng in map(task, range(4)):
+        sources = np.c_[rng.normal(size=(len(y), 20)), source]
+        found = fit_auto(x[:ROWS], y[:ROWS], sources[:ROWS])
+        assert np.argmax(found.gains) == 20
+        true = rmse(predict(found, x[ROWS:], sources[ROWS:]) - y[ROWS:])
+        ratios.append(true / error(x, y, source))
+        honesty.append(rmse(found.residuals) / true)
+    assert np.mean(ratios) < 1.15
+    assert np.mean(honesty) > 0.9

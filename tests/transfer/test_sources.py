@@ -50,7 +50,7 @@ def test_all_takes_those_that_suit_and_lists_the_rest(tmp_path):
         causes |= {"earlier:1": "transferred", "broken:1": "RuntimeError"}
         assert set(reasons) == set(causes)
         assert all(cause in reasons[model] for model, cause in causes.items())
-        assert np.std(service.predict("lab", NEW) - NEW.y) < 0.2
+        assert np.std(service.predict("lab", NEW) - NEW.y) < 0.15 * NEW.y.std()
 
         fields = {"name": "lab", "sources": "all", "target": "y"}
         reply = service.post("/transfer-jobs?wait=60", data=fields, files={"file": ROWS.to_csv()})
