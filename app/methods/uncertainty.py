@@ -28,7 +28,8 @@ class Uncertainty:
         if kernel is None:
             mean, variance = prior(self._z, sources.shape[1])
             middle = mean + variance / 3
-            middle[GROUP], middle[NOISE] = -np.inf, mean[NOISE]
+            # Ample noise, since the model that is served is not this process, and errs otherwise.
+            middle[GROUP], middle[NOISE] = -np.inf, 0
             kernel = Kernel.of(middle[None], sources.shape[1])
         self.kernel = kernel
         self._known, self._whitener = self._condition(np.arange(len(x)))

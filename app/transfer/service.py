@@ -94,13 +94,14 @@ def _check(resources: Resources, request: Request) -> Checked:
         for entry in entries
     ]
     expected = _union(*(source.columns for source in sources), request.features or [])
-    if is_bare(request.data) and (everything or request.features not in (None, expected)):
-        read_as = (
-            "cannot be matched to all sources"
-            if everything
-            else (f"are read as {listed(expected)}, which is not the order of `features`")
+    if is_bare(request.data) and everything:
+        raise Invalid("features_needed", "To find all its sources, a table needs named columns.")
+    if is_bare(request.data) and request.features not in (None, expected):
+        raise Invalid(
+            "features_mismatch",
+            f"Bare rows are read as {listed(expected)}, which is not the order of `features`. "
+            "Send a table with named columns.",
         )
-        raise Invalid("features_mismatch", f"Bare rows {read_as}. Send a table with named columns.")
 
     sheet, skipped = open_labelled(request.data, expected, target, settings), None
     if everything:
