@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from app.methods.arrays import Vector
+from app.methods.comparison import gain, rmse
 from app.methods.folds import splits
 from app.methods.forest import Forest
 from app.methods.guard import Guard
@@ -14,10 +15,11 @@ from app.methods.learner import Learner
 from app.methods.network import Network
 from app.methods.process import Chain, skewness
 from app.methods.ridge import Ridge
-from app.methods.search import Cell, Grid, Sample, Search, rmse
+from app.methods.sample import Sample
+from app.methods.search import Cell, Grid, Search
 from app.methods.slips import without_slips
 from app.methods.tasks import Progress, run_all
-from app.methods.transfer import Member, Transfer, gain
+from app.methods.transfer import Member, Transfer
 from app.methods.weights import member_weights
 
 # Prior weights: of the processes that read the sources, of those that do not, and of the learners.
@@ -78,7 +80,7 @@ def auto(sample: Sample, grid: Grid, *, rescale: bool, seed: int, progress: Prog
         noise=min(main.noise(), rmse(y - average) ** 2),
         control=(tamed - main.held_out, tamed - main.unaided),
         guard=guard,
-        kernel=main.mean_kernel(),
+        kernel=main.mean_kernel,
         slips=y - tamed,
     )
 

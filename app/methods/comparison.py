@@ -1,4 +1,4 @@
-"""How sure it is that one set of held-out residuals is smaller than another."""
+"""The size of held-out residuals, and how sure it is that one set is smaller than another."""
 
 from typing import NamedTuple
 
@@ -7,6 +7,14 @@ import numpy as np
 from app.methods.arrays import Indices, Vector
 
 DRAWS = 400
+
+
+def rmse(residuals: Vector) -> float:
+    return float(np.sqrt(np.mean(residuals**2)))
+
+
+def gain(residuals: Vector, without: Vector) -> float:
+    return 1 - rmse(residuals) / rmse(without) if rmse(without) else 0.0
 
 
 class Comparison(NamedTuple):

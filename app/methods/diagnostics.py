@@ -1,33 +1,29 @@
 """The terms of equation 11 of Minami et al. (2021), for ridge regression as the smoother S."""
 
-from dataclasses import dataclass
-
 import numpy as np
+from pydantic import BaseModel, Field
 
 from app.methods.arrays import Matrix, Vector
 from app.methods.blend import RHOS, TAUS, Regime
 from app.methods.folds import splits
 from app.methods.ridge import ALPHAS
+from app.methods.sample import Sample
 from app.methods.scaling import Standardiser
-from app.methods.search import Sample
 from app.methods.svd import compact_svd
 
 # A regime with a free parameter must be better by this share to be favoured over one without.
 MARGIN = 0.02
 
 
-@dataclass(frozen=True)
-class Diagnostics:
-    d2: float
-    """E[D²], where D is the true function less the source."""
-    b1_2: float
-    """E[B₁²], where B₁ is the smoother's bias on the true function."""
-    b2_2: float
-    """E[B₂²], the same on the source."""
-    v: float
-    """E[V], the smoother's variance."""
-    noise: float
-    regime: Regime
+class Diagnostics(BaseModel):
+    """The terms of the paper's equation 11, in the target's units squared."""
+
+    d2: float = Field(description="E[D²]: how far the source is from the truth.")
+    b1_2: float = Field(description="E[B₁²]: the bias of ridge regression on the truth.")
+    b2_2: float = Field(description="E[B₂²]: its bias on the source.")
+    v: float = Field(description="E[V]: its variance.")
+    noise: float = Field(description="The variance of a measurement.")
+    regime: Regime = Field(description="The one that these favour.")
 
 
 def residuals_at(d: Vector, b1: Vector, b2: Vector, tau: float, rho: float) -> Vector:

@@ -6,7 +6,7 @@ chain that the served average needs anyway.
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -15,8 +15,8 @@ from app.methods import langevin
 from app.methods.arrays import Indices, Matrix, Vector
 from app.methods.folds import splits
 from app.methods.kernel import Kernel, prior
+from app.methods.sample import Sample
 from app.methods.scaling import Standardiser, for_kernel
-from app.methods.search import Sample
 from app.methods.tasks import Task
 
 BURN_IN, STEPS, THINNING = 40, 250, 5
@@ -154,13 +154,14 @@ class Chain:
         process = self._condition(self._draws(np.vstack(self._path), draws), self._z, rows)
         return ProcessRegressor(self.sources, self._inputs, process, self._target, self._logarithm)
 
+    @cached_property
     def mean_kernel(self) -> Kernel:
         kernel = Kernel.of(np.vstack(self._path), len(self.sources)).mean()
         return replace(kernel, group=kernel.group * self._offsets)
 
     def noise(self) -> float:
         """The variance of a measurement, on the scale that the process models."""
-        kernel = self.mean_kernel()
+        kernel = self.mean_kernel
         return float((kernel.noise_at(self._z).mean() + kernel.group[0]) * self._target.spread**2)
 
     def _advance(self, rows: Indices, steps: int) -> Matrix:

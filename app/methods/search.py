@@ -12,24 +12,13 @@ from app.methods.arrays import Indices, Matrix, Vector
 from app.methods.blend import blend, transformed_target
 from app.methods.folds import splits
 from app.methods.learner import Fitted, Learner
+from app.methods.sample import Sample
 from app.methods.scaling import Standardiser
 from app.methods.source_scale import SourceScale
 from app.methods.tasks import Task
 
 # Errors this close, beside the best or beside the target's variance, count as equal.
 TIE = 1e-12
-
-
-@dataclass(frozen=True)
-class Sample:
-    """Labelled rows, with a column for each source's predictions."""
-
-    x: Matrix
-    y: Vector
-    sources: Matrix
-    folds: Indices
-    groups: Indices
-    """Rows with one number are not independent, and share a fold."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +46,6 @@ class Regressor:
 
     def predict(self, x: Matrix) -> Vector:
         return self.target.undo(self.fitted.predict(self.features.apply(x)))
-
-
-def rmse(residuals: Vector) -> float:
-    return float(np.sqrt(np.mean(residuals**2)))
 
 
 class Search:

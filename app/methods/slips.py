@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from app.methods.arrays import Vector
-from app.methods.search import Sample
+from app.methods.sample import Sample
 
 # A slip lies this many times the nearer rows' root mean square from the median, and this many
 # times as far as the next row. A real tail thins out by degrees.

@@ -13,10 +13,12 @@ OPTIMISM = 1.0
 
 def most_informative(uncertainty: Uncertainty, z: Matrix, count: int) -> Indices:
     """Those that most lower the total variance over the candidates."""
-    # A sample stands for the rest, and the least known must not be missed.
-    least_known = np.argsort(-uncertainty.spread(z), kind="stable")[: SHORTLIST // 10]
-    sample = np.random.default_rng(0).permutation(len(z))[: SHORTLIST - len(least_known)]
-    listed = np.arange(len(z)) if len(z) <= SHORTLIST else np.union1d(least_known, sample)
+    listed = np.arange(len(z))
+    if len(z) > SHORTLIST:
+        # A sample stands for the rest, and the least known must not be missed.
+        least_known = np.argsort(-uncertainty.spread(z), kind="stable")[: SHORTLIST // 10]
+        sample = np.random.default_rng(0).permutation(len(z))[: SHORTLIST - len(least_known)]
+        listed = np.union1d(least_known, sample)
     return listed[_choose(uncertainty, z[listed], count, None)]
 
 

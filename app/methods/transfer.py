@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.methods.arrays import Vector
+from app.methods.comparison import gain, rmse
 from app.methods.guard import Guard
 from app.methods.kernel import Kernel
 from app.methods.process import ProcessRegressor
-from app.methods.search import Cell, Grid, Regressor, Sample, Search, rmse
+from app.methods.sample import Sample
+from app.methods.search import Cell, Grid, Regressor, Search
 from app.methods.tasks import Progress, run_all
 
 
@@ -53,10 +55,6 @@ class Transfer:
         shares = np.array([member.weight * (1 - member.rho) for member in self.members])
         shares = shares if shares.any() else np.ones(len(shares))
         return shares / float(shares.sum())
-
-
-def gain(residuals: Vector, without: Vector) -> float:
-    return 1 - rmse(residuals) / rmse(without) if rmse(without) else 0.0
 
 
 def paper(sample: Sample, grid: Grid, *, rescale: bool, seed: int, progress: Progress) -> Transfer:

@@ -7,7 +7,6 @@ from pydantic import BaseModel, Field, TypeAdapter
 from app.errors import Invalid
 from app.storage.blobs import Blob
 from app.tables.columns import Column, number_columns
-from app.tables.labelled import Target
 from app.tables.reader import Table, names_for_unnamed
 
 
@@ -40,11 +39,6 @@ class BaseManifest(BaseModel, frozen=True):
                 "features_mismatch", "The model names its own columns. Leave `features` out."
             )
         return self.names
-
-    def target_or(self, given: Target | None) -> Target:
-        if (target := self.target if given is None else given) is None:
-            raise Invalid("invalid_target", "The model does not name its `target`, so give it.")
-        return target
 
 
 class Usual(BaseModel, frozen=True):

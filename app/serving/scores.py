@@ -5,8 +5,10 @@ import asyncio
 import numpy as np
 import sqlalchemy as sa
 
-from app.errors import Invalid, NotFound
+from app.errors import NotFound
 from app.http.resources import Resources
+from app.http.rows import read_measured
+from app.methods.comparison import rmse
 from app.methods.intervals import rows_needed
 from app.methods.repeats import among
 from app.models import catalogue
@@ -17,7 +19,6 @@ from app.models.transferred import Parts, TransferredModel
 from app.serving.schemas import Figures, Score, ScoreForm, ScoreJson
 from app.storage.store import Store
 from app.storage.tables import now, scores
-from app.tables.labelled import open_labelled, read_labelled
 from app.tables.numbers import Numbers
 
 Request = ScoreJson | ScoreForm
@@ -30,7 +31,7 @@ async def score(resources: Resources, reference: str, request: Request) -> Score
     predictions = parts.predictions if parts else await model.predict(rows)
     check_predictions(predictions, table.positions, str(loaded.reference))
     errors = predictions - table.values[:, -1]
-    figures = Figures(rows=len(rows), bias=errors.mean(), rmse=np.sqrt(np.mean(errors**2)))
+    figures = Figures(rows=len(rows), bias=errors.mean(), rmse=rmse(errors))
     if parts and isinstance(model, TransferredModel):
         await asyncio.to_thread(_set_against_fit, figures, model, parts, table, request.interval)
     return await asyncio.to_thread(_keep, resources.store, loaded.reference, figures)
@@ -49,13 +50,8 @@ def history(store: Store, reference: Reference, *, limit: int, offset: int) -> l
 
 
 def _read(resources: Resources, reference: str, request: Request) -> tuple[Loaded, Numbers]:
-    loaded, settings = resources.models.get(Reference.parse(reference)), resources.settings
-    columns = loaded.manifest.names_in(request.data, request.features)
-    target = loaded.manifest.target_or(request.target)
-    sheet = open_labelled(request.data, columns, target, settings)
-    table, _ = read_labelled(sheet, columns, target, settings)
-    if not len(table.values):
-        raise Invalid("too_few_rows", "No row has a target.")
+    loaded = resources.models.get(Reference.parse(reference))
+    _, table, _ = read_measured(request, loaded.manifest, resources.settings)
     return loaded, table
 
 
@@ -64,7 +60,7 @@ def _set_against_fit(
 ) -> None:
     training = model.training
     figures.rows_seen = int(among(table.values, np.c_[training.rows, training.target]).sum())
-    figures.expected_rmse = float(np.sqrt(np.mean(training.residuals**2)))
+    figures.expected_rmse = rmse(training.residuals)
     if len(training.target) >= rows_needed(level):
         inside = np.abs(parts.predictions - table.values[:, -1]) <= model.half_widths(parts, level)
         figures.interval, figures.coverage = level, float(inside.mean())

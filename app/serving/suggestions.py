@@ -2,11 +2,10 @@
 
 import asyncio
 
-import numpy as np
-
 from app.errors import Invalid
 from app.http.resources import Resources
 from app.methods.arrays import Indices
+from app.methods.comparison import rmse
 from app.methods.suggest import most_informative, most_promising
 from app.models.protocol import check_predictions
 from app.models.transferred import Parts, TransferredModel
@@ -37,6 +36,6 @@ def _choose(model: TransferredModel, parts: Parts, request: Request) -> Indices:
         return most_informative(*pooled, request.count)
     z = model.uncertainty.inputs(*parts.guarded)
     # What one unit of the process's spread came to on held-out rows.
-    unit = np.sqrt(np.mean(model.scores**2)) or 1
+    unit = rmse(model.scores) or 1
     value = parts.predictions / unit * (1 if request.goal == "highest" else -1)
     return most_promising(model.uncertainty, z, request.count, value)

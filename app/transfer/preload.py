@@ -5,7 +5,7 @@ import gc
 import numpy as np
 
 from app.methods.auto import auto, auto_grid
-from app.methods.search import Sample
+from app.methods.sample import Sample
 from app.transfer import task  # noqa: F401
 
 # numba compiles its loops, or reads them from its cache, at first use.

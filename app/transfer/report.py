@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from app.methods.blend import Regime
+from app.methods.diagnostics import Diagnostics
 from app.transfer.plan import Skipped
 
 
@@ -56,17 +57,6 @@ class Surface(BaseModel):
 class Scale(BaseModel):
     slope: float = Field(description="Of the first-ranked source.")
     intercept: float
-
-
-class Diagnostics(BaseModel):
-    """The terms of the paper's equation 11, in the target's units squared."""
-
-    d2: float = Field(description="E[D²]: how far the source is from the truth.")
-    b1_2: float = Field(description="E[B₁²]: the bias of ridge regression on the truth.")
-    b2_2: float = Field(description="E[B₂²]: its bias on the source.")
-    v: float = Field(description="E[V]: its variance.")
-    noise: float = Field(description="The variance of a measurement.")
-    regime: Regime = Field(description="The one that these favour.")
 
 
 class Counts(BaseModel):

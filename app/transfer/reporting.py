@@ -1,7 +1,6 @@
 """From what a method found to its report."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -9,17 +8,16 @@ import numpy as np
 from app.methods import transfer
 from app.methods.arrays import LARGEST
 from app.methods.blend import regime
+from app.methods.comparison import rmse
 from app.methods.diagnostics import diagnose
 from app.methods.learner import Learner
 from app.methods.process import ProcessRegressor
-from app.methods.search import rmse
 from app.methods.transfer import Transfer
 from app.transfer.calls import Called
 from app.transfer.cautions import cautions
 from app.transfer.plan import Plan, Skipped
 from app.transfer.report import (
     Counts,
-    Diagnostics,
     Errors,
     Grouping,
     Member,
@@ -70,7 +68,7 @@ def write_report(
         ],
         skipped=skipped,
         source_scale=Scale(slope=slopes[order[0]], intercept=search.scale.intercept),
-        diagnostics=Diagnostics(**asdict(diagnose(search.sample, search.source, found.noise))),
+        diagnostics=diagnose(search.sample, search.source, found.noise),
         features=plan.features,
         rows=Counts(used=len(y), without_target=plan.rows_without_target),
         grouping=grouping,

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.errors import Invalid, listed, quoted
 from app.http.resources import Resources
-from app.http.rows import LabelledForm, LabelledJson
+from app.http.rows import LabelledForm, LabelledJson, read_measured
 from app.jobs import records
 from app.jobs.records import Idempotency
 from app.methods.arrays import Indices
@@ -139,12 +139,7 @@ def _added(resources: Resources, model: Reference, request: Refit) -> Checked:
     entry, settings = catalogue.find(resources.store, model), resources.settings
     if not isinstance(manifest := entry.manifest, TransferredManifest):
         raise Invalid("not_transferred", f"{entry.reference} is a source, with no rows to add to.")
-    columns = manifest.names_in(request.data, request.features)
-    target = manifest.target_or(request.target)
-    sheet = open_labelled(request.data, columns, target, settings)
-    table, without_target = read_labelled(sheet, columns, target, settings)
-    if not len(table.values):
-        raise Invalid("too_few_rows", "No row has a target.")
+    sheet, table, without_target = read_measured(request, manifest, settings)
     check_size(len(table.values), "rows", "max_job_rows", settings)
     plan = Plan(
         **manifest.options,

@@ -8,7 +8,8 @@ from app.compile.learners import compile_learner
 from app.jobs import records
 from app.methods.auto import auto, auto_grid
 from app.methods.folds import assign_folds
-from app.methods.search import Grid, Sample
+from app.methods.sample import Sample
+from app.methods.search import Grid
 from app.methods.tasks import Progress
 from app.methods.transfer import Transfer, paper
 from app.models.cache import ModelCache

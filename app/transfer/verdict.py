@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from app.methods.comparison import compare
+from app.methods.comparison import compare, gain, rmse
 from app.methods.scaling import spread_of
-from app.methods.search import rmse
-from app.methods.transfer import Transfer, gain
+from app.methods.transfer import Transfer
 from app.transfer.report import Verdict
 
 # Two fits that differ only by chance can differ this much.

@@ -5,7 +5,7 @@ import numpy as np
 from app.methods.auto import auto, auto_grid
 from app.methods.blend import RHOS, TAUS, blend
 from app.methods.folds import assign_folds
-from app.methods.search import Sample
+from app.methods.sample import Sample
 
 
 def sample_of(x, y, sources, groups=None):

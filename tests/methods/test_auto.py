@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app.methods.comparison import rmse
 from app.methods.folds import assign_folds
 from app.methods.guard import Guard
-from app.methods.search import rmse
 from app.methods.weights import convex_weights, member_weights
 from app.transfer.verdict import judge
 from tests.methods.samples import fit_auto, predict

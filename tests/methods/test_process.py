@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 
 from app.methods import langevin, process
+from app.methods.comparison import rmse
 from app.methods.kernel import Kernel, prior
 from app.methods.process import Chain, Logarithm, Process
-from app.methods.search import rmse
 from app.methods.tasks import run_all
 from tests.methods.samples import sample_of
 

@@ -6,11 +6,12 @@ from sklearn import linear_model
 from sklearn.preprocessing import StandardScaler
 
 from app.methods.blend import RHOS, TAUS, regime, transformed_target
+from app.methods.comparison import rmse
 from app.methods.forest import Forest
 from app.methods.network import Network
 from app.methods.ridge import ALPHAS, Ridge
 from app.methods.scaling import Standardiser
-from app.methods.search import Grid, rmse
+from app.methods.search import Grid
 from app.methods.source_scale import SourceScale
 from app.methods.transfer import paper
 from tests.methods.samples import sample_of
