@@ -39,14 +39,18 @@ class SourceFailed(Problem):
     status = 502
 
 
+class SourceTimedOut(Problem):
+    status = 504
+
+
 class Unavailable(Problem):
     status = 503
 
 
-def quoted(value: object) -> str:
+def quoted(value: object, most: int = 80) -> str:
     """A user's value as it may stand in a message."""
     text = repr(value)
-    return text if len(text) <= 80 else f"{text[:77]}..."
+    return text if len(text) <= most else f"{text[: most - 3]}..."
 
 
 def listed(values: list[str], form: Callable[[str], str] = quoted) -> str:

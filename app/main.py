@@ -14,6 +14,7 @@ from app.jobs.children import Children
 from app.jobs.queue import JobQueue
 from app.models.cache import ModelCache
 from app.serving.router import router as serving
+from app.serving.watching import watching
 from app.settings import Settings
 from app.sources.router import router as sources
 from app.storage.migrate import open_store
@@ -52,6 +53,7 @@ def create_app(resources: Resources) -> FastAPI:
         title="taurho",
         version=version("taurho"),
         description=DESCRIPTION,
+        lifespan=lambda app: watching(resources),
         redoc_url=None,
         static_url=DOCS_FILES,
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},

@@ -24,6 +24,9 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     key_command: str | None = None
     callable_modules: Annotated[list[str], NoDecode, BeforeValidator(_words)] = []
+    remote_hosts: Annotated[list[str], NoDecode, BeforeValidator(_words)] = []
+    remote_seconds: PositiveFloat = 30
+    remote_check_seconds: PositiveFloat = 60
     demo: bool = False
     worker_jobs: PositiveInt = 2
     cache_mb: PositiveInt = 500
@@ -32,6 +35,7 @@ class Settings(BaseSettings):
     max_unpacked_mb: PositiveInt = 1000
     max_compile_seconds: PositiveFloat = 120
     max_table_mb: PositiveInt = 100
+    max_reply_mb: PositiveInt = 10
     max_columns: PositiveInt = 5000
     min_job_rows: PositiveInt = 5
     max_job_rows: PositiveInt = 20_000

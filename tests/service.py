@@ -54,6 +54,11 @@ def warnings_of(report):
     return {warning["code"]: warning["detail"] for warning in report["warnings"]}
 
 
+def findings(report):
+    """Without the parts that describe the table as it was sent."""
+    return {key: value for key, value in report.items() if key not in ("refit", "rows", "table")}
+
+
 def eventually(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -138,8 +143,10 @@ class Service(httpx.Client):
         ]
         return lists, self.blobs()
 
-    def upload(self, name, content, **fields):
-        files = {"file": ("model.joblib", content)}
+    def upload(self, name, content, check=None, **fields):
+        files = {"file": ("model", content)}
+        if check is not None:
+            files["check"] = ("check.csv", check.to_csv(index=False))
         return self.post("/source-models", data={"name": name, **fields}, files=files)
 
     def register(self, name, model, **fields):
@@ -160,6 +167,9 @@ class Service(httpx.Client):
         job = ok(self.submit(name, source, rows, wait=60, **fields), 202)
         assert job["status"] == "succeeded", job
         return job
+
+    def post_file(self, path, file, **fields):
+        return self.post(path, params={"wait": 60}, data=fields, files={"file": file})
 
     def ask(self, model, rows, **fields):
         return self.post("/predict", json={"model": model, "data": table(rows)} | fields)

@@ -15,6 +15,7 @@ from app.jobs.children import Children
 from app.settings import Settings
 
 UPLOADS_AT_ONCE = 2
+PRELOAD = "app.sources.upload", "app.compile.formats.pickles"
 
 
 def run_api(settings: Settings, host: str, port: int, *, with_worker: bool) -> None:
@@ -29,7 +30,7 @@ def run_api(settings: Settings, host: str, port: int, *, with_worker: bool) -> N
         from app.demo.seed import seed
         from app.main import create_app, open_resources
 
-        children = Children(["app.cli.commands", "app.sources.upload"], UPLOADS_AT_ONCE)
+        children = Children(["app.cli.commands", *PRELOAD], UPLOADS_AT_ONCE)
         resources = open_resources(settings, children)
         app = create_app(resources)
         if companion:

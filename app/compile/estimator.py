@@ -1,83 +1,93 @@
 """From a scikit-learn estimator to a graph that is shown to predict the same."""
 
+import math
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn.base import BaseEstimator, is_regressor
-from sklearn.exceptions import NotFittedError
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import BaseEstimator
 
-from app.compile.estimators.rules import WAY_OUT, emit, probe, walk
-from app.compile.estimators.trees import TREES
-from app.compile.graph import Graph
-from app.errors import Invalid
+from app.compile.compiled import Compiled, Load, Wishes, stand_in_names, unsupported
+from app.compile.estimators.rules import mend, predict, probe, rule_for, walk
+from app.compile.source import SourceGraph
+from app.compile.verify import PROBE_ROWS, verify
+from app.errors import Invalid, quoted
 from app.methods.arrays import Matrix, Vector
 
-PROBE_ROWS = 400
-TOLERANCE = 1e-9
+# Files from these releases were tried, and predict here as they did there.
+RELEASES = ("1.3", "1.4", "1.5", "1.6", "1.7", "1.8", "1.9")
 
 
-def compile_estimator(estimator: Any) -> bytes:
-    if not isinstance(estimator, BaseEstimator) or not is_regressor(estimator):
+@np.errstate(all="ignore")
+def compile_estimator(estimator: Any, releases: list[str], wishes: Wishes, load: Load) -> Compiled:
+    """`releases` are those of scikit-learn that wrote it."""
+    with warnings.catch_warnings(action="ignore"):
+        first = _first_fitted(estimator)
+        parts = list(walk(estimator))
+        holders = (type(part).__name__ for part in parts if rule_for(part).holds_data(part))
+        notes = wishes.check_privacy(next(holders, None))
+        names = [str(name) for name in getattr(first, "feature_names_in_", [])]
+        graph = SourceGraph(int(first.n_features_in_), wishes.output, is_named=bool(names))
+        content = graph.finish(predict(graph, estimator, "features"))
+
+        def original(rows: Matrix) -> Vector:
+            table = graph.as_table(rows)
+            found = estimator.predict(table.set_axis(names, axis=1) if names else table.to_numpy())
+            found = np.asarray(found, dtype=float).reshape(len(rows), -1)
+            wanted: Vector = found[:, int(wishes.output or 0)]
+            return wanted
+
+        rows = probe(estimator, np.empty((PROBE_ROWS, 0)), np.random.default_rng(0))
+        loosest = max(map(rule_for, parts), key=lambda rule: rule.tolerance)
+        compiled = load(content, graph.batch_rows)
+        verify(
+            graph,
+            lambda rows: compiled(rows[:, graph.needed]),
+            original,
+            rows,
+            loosest.tolerance,
+            loosest.cause,
+        )
+
+    classes = ", ".join(dict.fromkeys(type(part).__name__ for part in parts))
+    slots = [graph.slots[at] for at in graph.needed]
+    kept = [names[at] for at in graph.needed] if names else stand_in_names(len(slots))
+    return Compiled(
+        graph=content,
+        columns=[slot.column(name) for slot, name in zip(slots, kept, strict=True)],
+        named=bool(names),
+        origin=f"{classes} (scikit-learn {releases[0]})",
+        batch_rows=graph.batch_rows,
+        notes=notes + list(dict.fromkeys(filter(None, (rule_for(p).note(p) for p in parts)))),
+        usual={
+            at: slot.usual
+            for at, slot in enumerate(slots)
+            if slot.usual and 0 < slot.usual[1] < math.inf
+        },
+        doubt=doubt_of(releases),
+    )
+
+
+def doubt_of(releases: list[str]) -> str | None:
+    for release in releases:
+        if ".".join(release.split(".")[:2]) not in RELEASES:
+            return (
+                f"The file is from scikit-learn {quoted(release)}. Only those from {RELEASES[0]} "
+                f"to {RELEASES[-1]} are known to predict the same here."
+            )
+    return None
+
+
+def _first_fitted(estimator: Any) -> Any:
+    """The part that knows the columns. A pipeline that starts with "passthrough" does not."""
+    if not isinstance(estimator, BaseEstimator) or not hasattr(type(estimator), "predict"):
         raise Invalid(
             "unsupported_model",
             f"The file holds a {type(estimator).__name__}, not a scikit-learn regressor. "
             "Save the model by itself, with any scaler before it in a Pipeline.",
         )
-    try:
-        check_is_fitted(estimator)
-    except NotFittedError as error:
-        raise Invalid("unfitted_model", "The model was saved before it was fitted.") from error
-    graph = Graph(features=width(estimator))
-    return graph.finish(emit(graph, estimator, "features"))
-
-
-def _first_fitted(estimator: Any) -> Any:
-    # A pipeline that starts with "passthrough" does not know its own columns.
-    return next(part for part in walk(estimator) if hasattr(part, "n_features_in_"))
-
-
-def width(estimator: Any) -> int:
-    return int(_first_fitted(estimator).n_features_in_)
-
-
-def feature_names(estimator: Any) -> list[str] | None:
-    names = getattr(_first_fitted(estimator), "feature_names_in_", None)
-    return None if names is None else [str(name) for name in names]
-
-
-def notes(estimator: Any) -> list[str]:
-    """What the owner should know that the graph gives away."""
-    trees = (part.tree_ for part in walk(estimator) if isinstance(part, TREES))
-    if any((tree.n_node_samples == 1).any() for tree in trees):
-        return ["Some leaves of its trees hold one training row, so their values are its label."]
-    return []
-
-
-def verify(estimator: Any, compiled: Callable[[Matrix], Vector]) -> None:
-    """Compare the two on made-up rows: ordinary ones, far ones, and ones at split thresholds."""
-    rng = np.random.default_rng(0)
-    sizes = rng.choice([0.01, 1, 1, 3, 100], (PROBE_ROWS, 1))
-    with warnings.catch_warnings(action="ignore"):
-        rows = probe(estimator, sizes * rng.standard_normal((PROBE_ROWS, width(estimator))), rng)
-        found = compiled(rows)
-        # Far rows can overflow an exponential, and scikit-learn may then refuse the whole batch.
-        finite = np.isfinite(found)
-        rows, found = rows[finite], found[finite]
-        if not len(rows):
-            raise Invalid("corrupt_model", "The model gives no finite prediction for any row.")
-        names = feature_names(estimator)
-        table = rows if names is None else pd.DataFrame(rows, columns=names)
-        expected = np.asarray(estimator.predict(table), dtype=float).reshape(len(rows))
-
-    # Rounding is relative to the terms of a sum, which may be far larger than the sum.
-    allowed = TOLERANCE * (np.abs(expected) + np.median(np.abs(expected)))
-    if wrong := np.count_nonzero(~(np.abs(found - expected) <= allowed)):
-        raise Invalid(
-            "inexact_model",
-            f"The compiled model differs from the original on {wrong} of {len(rows)} test rows, "
-            f"so it was not kept. {WAY_OUT}",
-        )
+    mend(estimator)
+    for part in walk(estimator):
+        if hasattr(part, "n_features_in_"):
+            return part
+    raise unsupported("A model that does not know its columns")

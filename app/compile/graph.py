@@ -25,10 +25,16 @@ class Graph:
 
     def op(self, kind: str, *operands: Value | ArrayLike, **attributes: Any) -> Value:
         """Add an operator. An operand that is not a `Value` becomes a constant."""
+        return self.ops(kind, 1, *operands, **attributes)[0]
+
+    def ops(
+        self, kind: str, count: int, *operands: Value | ArrayLike, **attributes: Any
+    ) -> list[Value]:
+        """The same for an operator with several outputs."""
         inputs = [self._tensor(operand) for operand in operands]
-        output = f"{kind}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, inputs, [output], **attributes))
-        return output
+        outputs = [f"{kind}_{len(self._nodes)}_{at}" for at in range(count)]
+        self._nodes.append(helper.make_node(kind, inputs, outputs, **attributes))
+        return outputs
 
     def _tensor(self, operand: Value | ArrayLike, dtype: type = float) -> Value:
         if isinstance(operand, str):
@@ -47,7 +53,36 @@ class Graph:
     def through_float32(self, x: Value) -> Value:
         return self.op("Cast", self.op("Cast", x, to=TensorProto.FLOAT), to=TensorProto.DOUBLE)
 
+    def numbers(self, x: Value) -> Value:
+        """Truth values or positions, as float64."""
+        return self.op("Cast", x, to=TensorProto.DOUBLE)
+
+    def take(self, x: Value, columns: ArrayLike) -> Value:
+        return self.op("Gather", x, self.integers(columns), axis=1)
+
+    def total(self, x: Value) -> Value:
+        """Each row's sum."""
+        return self.op("ReduceSum", x, self.integers([1]))
+
+    def look_up(self, column: Value, keys: ArrayLike, table: ArrayLike) -> Value:
+        """The table's row for each value. It has one for each key, and a last for all others."""
+        rows = self.op(
+            "LabelEncoder",
+            self.op("Reshape", column, self.integers([-1])),
+            domain="ai.onnx.ml",
+            keys_tensor=numpy_helper.from_array(np.asarray(keys, dtype=float)),
+            values_tensor=numpy_helper.from_array(np.arange(np.size(keys))),
+            default_tensor=numpy_helper.from_array(np.array([np.size(keys)])),
+        )
+        return self.op("Gather", table, rows, axis=0)
+
     def trees(self, x: Value, trees: Trees) -> Value:
+        return self.op("Div", self.sum_of_trees(x, trees), len(trees.roots))
+
+    def sum_of_trees(
+        self, x: Value, trees: Trees, missing_left: ArrayLike = False, dtype: type = float
+    ) -> Value:
+        """`missing_left` says for each node where NaN goes. `dtype` is that of `x` and the sum."""
         # The operator numbers splits and leaves apart, and every root must be a split: a tree that
         # is one leaf gets a split with that leaf on both sides.
         is_leaf = trees.left < 0
@@ -61,8 +96,8 @@ class Graph:
         total = self.op("TreeEnsemble", x, domain="ai.onnx.ml", n_targets=1, aggregate_function=SUM)
         tensors = {
             "nodes_modes": np.full(len(left), BRANCH_LEQ, np.uint8),
-            "nodes_splits": np.r_[trees.threshold[splits], unused],
-            "leaf_weights": trees.value[is_leaf],
+            "nodes_splits": np.r_[trees.threshold[splits], unused].astype(dtype),
+            "leaf_weights": trees.value[is_leaf].astype(dtype),
         }
         integers = {
             "tree_roots": roots,
@@ -73,13 +108,17 @@ class Graph:
             "nodes_falseleafs": is_leaf[right],
             "leaf_targetids": np.zeros(is_leaf.sum()),
         }
+        if np.any(missing_left):
+            integers["nodes_missing_value_tracks_true"] = np.r_[
+                np.take(missing_left, splits), unused
+            ]
         attributes = self._nodes[-1].attribute
         for name, tensor in tensors.items():
             attributes.append(helper.make_attribute(name, numpy_helper.from_array(tensor)))
         for name, values in integers.items():
             # `make_attribute` would check the type of each of these, which may be millions.
             attributes.add(name=name, type="INTS", ints=values.astype(int).tolist())
-        return self.op("Div", total, len(roots))
+        return total
 
     def finish(self, prediction: Value) -> bytes:
         """The serialised graph, whose one output is `prediction`, of shape (n, 1)."""

@@ -48,7 +48,7 @@ def _regressor(graph: Graph, regressor: Regressor) -> Value:
 def _process(graph: Graph, model: ProcessRegressor) -> Value:
     x = "features"
     if model.sources:
-        sources = graph.op("Gather", "sources", graph.integers(model.sources), axis=1)
+        sources = graph.take("sources", model.sources)
         x = graph.op("Concat", x, sources, axis=1)
     t = _unscaled(graph, _mean(graph, _scaled(graph, x, model.inputs), model.process), model.target)
     if logarithm := model.logarithm:

@@ -7,7 +7,7 @@ from app.http.resources import Resources
 from app.models import catalogue
 from app.models.references import Reference
 from app.sources.schemas import SourceFile
-from app.sources.service import register_file
+from app.sources.service import register
 from app.transfer.schemas import TransferForm
 from app.transfer.service import submit
 
@@ -23,7 +23,7 @@ async def seed(resources: Resources) -> None:
         return
     model, lab, _ = await resources.children.call("app.demo.files:make", seconds=SECONDS)
     if not _exists(resources, SOURCE):
-        await register_file(resources, SourceFile(name=SOURCE, file=model))
+        await register(resources, SourceFile(name=SOURCE, file=model))
     request = TransferForm(name=MODEL, sources=[SOURCE], file=lab, target="yield")
     job = await resources.queue.wait(submit(resources, request), SECONDS)
     if job.status != "succeeded":

@@ -86,7 +86,10 @@ def _bounded(request: Request, limit: str) -> Request:
 
 
 async def _fields(form: FormData, shape: type[Body]) -> dict[str, object]:
-    """A list is a repeated field, or one field in JSON. An empty field counts as absent."""
+    """A list is a repeated field, or one field in JSON. An object is in JSON too.
+
+    An empty field counts as absent.
+    """
     fields: dict[str, object] = {}
     for name in form:
         values = [
@@ -96,17 +99,26 @@ async def _fields(form: FormData, shape: type[Body]) -> dict[str, object]:
         ]
         if not values:
             continue
-        if name in shape.model_fields and _is_list(shape.model_fields[name].annotation):
+        annotation = shape.model_fields[name].annotation if name in shape.model_fields else None
+        if _is_list(annotation):
             fields[name] = [item for value in values for item in _items(value)]
         elif len(values) == 1:
-            fields[name] = values[0]
+            fields[name] = _object(name, *values) if get_origin(annotation) is dict else values[0]
         else:
             raise Invalid("invalid_request", f"`{name[:80]}` is given more than once.")
     return fields
 
 
 def _is_list(annotation: Any) -> bool:
-    return get_origin(annotation) is list or any(map(_is_list, get_args(annotation)))
+    origin = get_origin(annotation)
+    return origin is list or (origin is not dict and any(map(_is_list, get_args(annotation))))
+
+
+def _object(name: str, value: str | bytes) -> object:
+    try:
+        return from_json(value)
+    except ValueError:
+        raise Invalid("invalid_request", f'`{name}` is a JSON object: {{"a": …}}.') from None
 
 
 def _items(value: str | bytes) -> list[object]:

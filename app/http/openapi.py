@@ -21,6 +21,8 @@ def request_body(
     for name, field in fields.items():
         field |= field.pop("anyOf", [{}])[0]  # A form has no null.
         is_list = field["type"] == "array"
+        if field["type"] == "object":  # It is typed as JSON.
+            fields[name] = field = {"type": "string", "description": field["description"]}
         # Unless told otherwise, Swagger UI makes up a value, and joins a list's items with commas.
         if field.get("default") is None:
             field.pop("default", None)

@@ -1,20 +1,54 @@
-"""Requests that bring rows for a stored model, in more than one feature."""
+"""Requests that bring a table, in more than one feature."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import AfterValidator, BaseModel, Field
 
-from app.errors import Invalid
+from app.errors import Invalid, listed
 from app.http.bodies import Body, ColumnNames, File
 from app.models.manifest import Manifest
 from app.settings import Settings
-from app.tables.json_rows import JsonTable
+from app.tables.columns import Column
+from app.tables.frame import Frame, read_frame
+from app.tables.headers import check_rename, renamed
+from app.tables.json_rows import JsonTable, is_bare
 from app.tables.labelled import open_labelled, read_labelled
-from app.tables.numbers import Numbers
-from app.tables.reader import Sheet
+from app.tables.reader import Table, name_by_position, open_table
+from app.tables.sheet import Markers, Sheet
+
+FILE = "A CSV, TSV, xlsx, xls, ods or Parquet file."
 
 
-class RowsRequest(Body):
+def _one_each(rename: dict[str, str]) -> dict[str, str]:
+    names = list(rename.values())
+    if twice := [name for name in set(names) if names.count(name) > 1]:
+        raise ValueError(f"Several headers are mapped to {listed(twice)}")
+    return rename
+
+
+class Reading(BaseModel):
+    """How to read a table. A transferred model keeps its job's."""
+
+    rename: Annotated[dict[str, str], Field(max_length=5000), AfterValidator(_one_each)] = Field(
+        {}, description="From the table's headers to the model's or the sources' names."
+    )
+    missing_values: list[float | str] = Field(
+        [], max_length=100, description="Numbers or words that stand for a missing value."
+    )
+
+
+class Measuring(Reading):
+    real_values: list[float] = Field(
+        [], max_length=100, description="Numbers, such as -999, that were really measured."
+    )
+
+
+class TableRequest(Reading, Body):
+    sheet: str | None = Field(None, description="By default, the one that has the columns.")
+
+
+class RowsRequest(TableRequest):
     features: ColumnNames | None = Field(
         None, description="For a model without names, the table's names for its columns, in order."
     )
@@ -25,28 +59,73 @@ class JsonRows(RowsRequest):
 
 
 class FormRows(RowsRequest):
-    data: File = Field(alias="file", description="A CSV file.")
+    data: File = Field(alias="file", description=FILE)
 
 
-class LabelledJson(JsonRows):
+class LabelledJson(Measuring, JsonRows):
     target: str | list[Any] | None = Field(
         None, description="A column or, with bare rows, its values; by default, the model's own."
     )
 
 
-class LabelledForm(FormRows):
+class LabelledForm(Measuring, FormRows):
     target: str | None = Field(None, description="The measured column; by default, the model's.")
+
+
+def read_rows(request: JsonRows | FormRows, manifest: Manifest, settings: Settings) -> Frame:
+    """Rows that the model accepts."""
+    columns = _columns(request, manifest, [])
+    sheet = open_table(request.data, columns, settings, request.sheet)
+    table = read_frame(sheet, columns, _markers(request, manifest))
+    table.accepted()
+    return table
 
 
 def read_measured(
     request: LabelledJson | LabelledForm, manifest: Manifest, settings: Settings
-) -> tuple[Sheet, Numbers, int]:
-    """The table, its rows that have a target, and how many have none."""
-    columns = manifest.names_in(request.data, request.features)
+) -> tuple[Sheet, Frame]:
+    """The table, and its rows that have a target."""
     if (target := manifest.target if request.target is None else request.target) is None:
         raise Invalid("invalid_target", "The model does not name its `target`, so give it.")
-    sheet = open_labelled(request.data, columns, target, settings)
-    table, without_target = read_labelled(sheet, columns, target, settings)
+    columns = _columns(request, manifest, [target] if isinstance(target, str) else [])
+    if isinstance(target, str):
+        target = header_of(target, request)
+    sheet = open_labelled(request.data, columns, target, settings, request.sheet)
+    table = read_labelled(sheet, columns, target, _markers(request, manifest), settings)
     if not len(table.values):
         raise Invalid("too_few_rows", "No row has a target.")
-    return sheet, table, without_target
+    return sheet, table
+
+
+def header_of(name: str, request: Reading) -> str:
+    """A request may call a column by the table's header, or by the name that it is renamed to."""
+    headers = (header for header, new in request.rename.items() if new == name)
+    return name if name in request.rename else next(headers, name)
+
+
+def refuse_bare_rename(table: Table, request: Reading) -> None:
+    if request.rename and is_bare(table):
+        raise Invalid("invalid_rename", "Bare rows have no headers. Leave `rename` out.")
+
+
+def _markers(request: Reading, manifest: Manifest) -> Markers:
+    return Markers([*manifest.missing_values, *request.missing_values])
+
+
+def _columns(
+    request: JsonRows | FormRows, manifest: Manifest, others: Sequence[str]
+) -> list[Column]:
+    """The model's columns, under the table's names."""
+    columns = manifest.columns
+    if not manifest.named:
+        columns = name_by_position(request.data, columns, request.features)
+    elif request.features not in (None, manifest.names):
+        raise Invalid("features_mismatch", "The model names its own columns. Leave `features` out.")
+    if not request.rename:
+        return columns
+    refuse_bare_rename(request.data, request)
+    # The job's own `rename` may be sent again, and the table's columns may go by a source's names.
+    own = {column.alias: column.name for column in columns if column.alias}
+    rename = {h: own.get(n, n) for h, n in request.rename.items() if manifest.rename.get(h) != n}
+    check_rename(rename, [*(column.name for column in columns), *others])
+    return renamed(columns, rename)

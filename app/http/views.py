@@ -16,7 +16,7 @@ Offset = Annotated[int, Query(ge=0, le=1_000_000_000)]
 class ModelView(BaseModel):
     name: str
     version: int
-    kind: str = Field(description="`graph`, `callable` or `transferred`.")
+    kind: str = Field(description="`graph`, `callable`, `remote` or `transferred`.")
     features: list[str] | None = Field(description="Its columns, or null if they have no names.")
     feature_count: int
     sources: list[str]

@@ -26,7 +26,7 @@ def _step(values: Matrix) -> Vector:
     return steps
 
 
-def _rounding(values: Matrix) -> Matrix:
+def rounding_of(values: Matrix) -> Matrix:
     """How far each may have been rounded, to its column's decimals or significant digits."""
     size = 10 ** np.floor(np.log10(np.maximum(np.abs(values), 1e-300)))
     some = slice(1000)  # Enough to show a column's format.
@@ -35,12 +35,20 @@ def _rounding(values: Matrix) -> Matrix:
     return rounding
 
 
+def _without_gaps(rows: Matrix, old: Matrix) -> list[Matrix]:
+    """A missing value equals only another. It is filled, and marked in a column of its own."""
+    gappy = np.isnan(rows).any(axis=0) | np.isnan(old).any(axis=0)
+    fill = np.nan_to_num(np.fmax.reduce(old))
+    return [np.c_[np.where(np.isnan(x), fill, x), np.isnan(x[:, gappy])] for x in (rows, old)]
+
+
 def _pairs(rows: Matrix, old: Matrix) -> tuple[Indices, Indices, Indices]:
     """The pairs of a row and a kind of old row that agree, and each old row's kind."""
     from scipy.spatial import KDTree  # Slow to import, and predictions do without it.
 
+    rows, old = _without_gaps(rows, old)
     distinct, kinds = np.unique(old, axis=0, return_inverse=True)
-    ours, theirs = _rounding(rows), _rounding(distinct)
+    ours, theirs = rounding_of(rows), rounding_of(distinct)
     most = COARSEST * old.std(axis=0) + 10 * EXACT * np.abs(old).max(axis=0) + 1e-150
     unit = np.minimum(most, np.maximum(ours.max(axis=0), theirs.max(axis=0)) + 1e-150)
     near = KDTree(distinct / unit).query_ball_point(rows / unit, 1.01, p=np.inf)

@@ -88,6 +88,14 @@ def newest_entries(store: Store) -> list[Entry]:
         return [_entry(row) for row in connection.execute(query.order_by(models.c.name))]
 
 
+def users_of_remotes(store: Store) -> set[Reference]:
+    """The transferred models that name a remote source."""
+    is_remote = models.c.manifest["kind"].as_string() == "remote"
+    query = sa.select(uses.c.used_by).join_from(uses, models).where(is_remote)
+    with store.engine.connect() as connection:
+        return {Reference.parse(user) for user in connection.scalars(query) if ":" in user}
+
+
 def publish(
     connection: sa.Connection, name: str, manifest: Manifest, report: dict[str, Any] | None = None
 ) -> Reference:

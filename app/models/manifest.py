@@ -1,13 +1,12 @@
 """The stored format of a model. Every later release must read what this one writes."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
-from app.errors import Invalid
 from app.storage.blobs import Blob
-from app.tables.columns import Column, number_columns
-from app.tables.reader import Table, names_for_unnamed
+from app.tables.columns import Column
 
 
 class BaseManifest(BaseModel, frozen=True):
@@ -30,15 +29,13 @@ class BaseManifest(BaseModel, frozen=True):
     def source_references(self) -> list[str]:
         return []
 
-    def names_in(self, table: Table, features: list[str] | None) -> list[str]:
-        """What a table calls the columns. `features` says so for a model without names."""
-        if not self.named:
-            return names_for_unnamed(table, self.names, features)
-        if features not in (None, self.names):
-            raise Invalid(
-                "features_mismatch", "The model names its own columns. Leave `features` out."
-            )
-        return self.names
+    @property
+    def rename(self) -> dict[str, str]:
+        return {}
+
+    @property
+    def missing_values(self) -> list[float | str]:
+        return []
 
 
 class Usual(BaseModel, frozen=True):
@@ -52,11 +49,37 @@ class GraphManifest(BaseManifest, frozen=True):
     kind: Literal["graph"] = "graph"
     usual: dict[int, Usual] = {}
     """By a column's position: what the model's own scaler expects of it."""
+    batch_rows: int | None = None
+    """The most that it takes at once."""
+    foreign: bool = False
+    """Whether it is a user's own graph, for which even one row may take long."""
 
 
 class CallableManifest(BaseManifest, frozen=True):
     kind: Literal["callable"] = "callable"
     callable: str
+
+
+class Tensor(BaseModel, frozen=True):
+    name: str
+    datatype: str
+    shape: list[int]
+    """Of one row."""
+
+
+class RemoteManifest(BaseManifest, frozen=True):
+    """The blob `address` is an `endpoint.Address`."""
+
+    kind: Literal["remote"] = "remote"
+    protocol: str
+    by_column: bool
+    """Whether it is sent named columns, or columns in order."""
+    inputs: list[Tensor] = []
+    """For the Open Inference Protocol."""
+    model: str | None = None
+    """For another taurho: an exact version there."""
+    output: str | None = None
+    batch_rows: int
 
 
 class SourceUse(BaseModel, frozen=True):
@@ -70,7 +93,7 @@ class SourceUse(BaseModel, frozen=True):
 class TransferredManifest(BaseManifest, frozen=True):
     """Predicts (1 − rho)·learner + rho·(source_intercept + Σ weight·source).
 
-    The blob `graph` gives the learner from `features` and from `sources`, a column for each source.
+    The blob `graph` gives the learner from `features`, encoded, and from `sources`, a column each.
     The blob `arrays` is a `training.Training`.
     """
 
@@ -79,7 +102,7 @@ class TransferredManifest(BaseManifest, frozen=True):
     sources: list[SourceUse]
     source_intercept: float
     rho: float
-    options: dict[str, Any] = {}
+    options: dict[str, Any]
     """Those of its job, for a refit."""
     sample_id: str | None = None
     """The column that told its samples apart."""
@@ -88,10 +111,19 @@ class TransferredManifest(BaseManifest, frozen=True):
     def source_references(self) -> list[str]:
         return [source.model for source in self.sources]
 
+    @property
+    def rename(self) -> dict[str, str]:
+        return dict(self.options["rename"])
 
-Manifest = GraphManifest | CallableManifest | TransferredManifest
+    @property
+    def missing_values(self) -> list[float | str]:
+        return list(self.options["missing_values"])
+
+
+Manifest = GraphManifest | CallableManifest | RemoteManifest | TransferredManifest
 MANIFEST: TypeAdapter[Manifest] = TypeAdapter(Annotated[Manifest, Field(discriminator="kind")])
 
 
-def unnamed_columns(count: int) -> list[Column]:
-    return number_columns(f"x{position}" for position in range(count))
+def source_columns(source: Manifest, names: Sequence[str]) -> list[Column]:
+    """A source's columns, under the names that its user has for them."""
+    return [column.changed(name=name) for column, name in zip(source.columns, names, strict=True)]

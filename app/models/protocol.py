@@ -1,17 +1,27 @@
 """What every kind of model is."""
 
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from app.errors import Invalid
 from app.methods.arrays import LARGEST, Indices, Matrix, Vector
+from app.models.manifest import Manifest
+from app.models.references import Reference
 
 
 class Model(Protocol):
     async def predict(self, rows: Matrix) -> Vector:
         """One number for each row. The rows hold the manifest's columns, in order."""
         ...
+
+
+@dataclass(frozen=True)
+class Loaded:
+    reference: Reference
+    manifest: Manifest
+    model: Model
 
 
 def check_predictions(predictions: Vector, positions: Indices, model: str) -> None:

@@ -40,7 +40,7 @@ MEASURED = {"data": [ROW | {"yield": 74.2}]}
     openapi_extra=request_body(PredictJson, PredictForm, example=EXAMPLE, form=FORM),
 )
 async def predict(request: Request) -> Prediction:
-    """Predict with a source or a transferred model, for rows sent as JSON or as a CSV file."""
+    """Predict with a source or a transferred model, for rows sent as JSON or as a file."""
     body = await read_body(request, PredictJson, PredictForm, limit="max_table_mb")
     return await service.predict(resources_of(request), body)
 
@@ -84,13 +84,18 @@ def list_models(
 
 @router.get("/models/{ref}")
 def read_model(request: Request, ref: Ref) -> ModelDetail:
-    store = resources_of(request).store
-    entry = catalogue.find(store, Reference.parse(ref))
-    report, lineage = (
-        catalogue.report(store, entry.reference),
-        catalogue.lineage(store, entry.manifest),
+    resources = resources_of(request)
+    entry = catalogue.find(resources.store, Reference.parse(ref))
+    lineage = catalogue.lineage(resources.store, entry.manifest)
+    watches = map(resources.models.watches.get, [entry.reference, *map(Reference.parse, lineage)])
+    return ModelDetail.of(
+        entry,
+        lineage=lineage,
+        columns=entry.manifest.columns,
+        rename=entry.manifest.rename,
+        stopped=next((watch.stopped for watch in watches if watch and watch.stopped), None),
+        report=catalogue.report(resources.store, entry.reference),
     )
-    return ModelDetail.of(entry, lineage=lineage, report=report)
 
 
 @router.delete("/models/{ref}", status_code=204)

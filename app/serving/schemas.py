@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from app.http.bodies import Body
 from app.http.rows import FormRows, JsonRows, LabelledForm, LabelledJson
 from app.http.views import ModelView
+from app.tables.columns import Column
 
 
 class PredictRequest(Body):
@@ -33,6 +34,9 @@ class Prediction(BaseModel):
     predictions: list[float]
     outside: list[bool] | None = Field(
         None, description="For a transferred model: whether each row is unlike its labelled rows."
+    )
+    imputed: list[bool] | None = Field(
+        None, description="If some row has a missing value: whether each does."
     )
     warnings: list[str] | None = None
     lower: list[float] | None = None
@@ -96,6 +100,9 @@ class ScoreList(BaseModel):
 
 class ModelDetail(ModelView):
     lineage: list[str] = Field(description="Its sources, then theirs, and so on.")
+    columns: list[Column] = Field(description="What each takes.")
+    rename: dict[str, str] = Field(description="That of the job which made it.")
+    stopped: str | None = Field(description="Why it does not answer, if a remote source changed.")
     report: dict[str, Any] | None = Field(description="That of the job which made it.")
 
 

@@ -12,14 +12,14 @@ from app.methods.comparison import rmse
 from app.methods.intervals import rows_needed
 from app.methods.repeats import among
 from app.models import catalogue
-from app.models.cache import Loaded
-from app.models.protocol import check_predictions
+from app.models.protocol import Loaded, check_predictions
 from app.models.references import Reference
 from app.models.transferred import Parts, TransferredModel
 from app.serving.schemas import Figures, Score, ScoreForm, ScoreJson
 from app.storage.store import Store
 from app.storage.tables import now, scores
-from app.tables.numbers import Numbers
+from app.tables.frame import Frame
+from app.tables.suspects import refuse_sentinels
 
 Request = ScoreJson | ScoreForm
 
@@ -33,7 +33,7 @@ async def score(resources: Resources, reference: str, request: Request) -> Score
     errors = predictions - table.values[:, -1]
     figures = Figures(rows=len(rows), bias=errors.mean(), rmse=rmse(errors))
     if parts and isinstance(model, TransferredModel):
-        await asyncio.to_thread(_set_against_fit, figures, model, parts, table, request.interval)
+        await _set_against_fit(figures, model, parts, table, request.interval)
     return await asyncio.to_thread(_keep, resources.store, loaded.reference, figures)
 
 
@@ -49,20 +49,24 @@ def history(store: Store, reference: Reference, *, limit: int, offset: int) -> l
         ]
 
 
-def _read(resources: Resources, reference: str, request: Request) -> tuple[Loaded, Numbers]:
+def _read(resources: Resources, reference: str, request: Request) -> tuple[Loaded, Frame]:
     loaded = resources.models.get(Reference.parse(reference))
-    _, table, _ = read_measured(request, loaded.manifest, resources.settings)
+    _, table = read_measured(request, loaded.manifest, resources.settings)
+    model = loaded.model
+    earlier = model.training.labelled if isinstance(model, TransferredModel) else None
+    refuse_sentinels(table, request.real_values, earlier)
     return loaded, table
 
 
-def _set_against_fit(
-    figures: Figures, model: TransferredModel, parts: Parts, table: Numbers, level: float
+async def _set_against_fit(
+    figures: Figures, model: TransferredModel, parts: Parts, table: Frame, level: float
 ) -> None:
     training = model.training
-    figures.rows_seen = int(among(table.values, np.c_[training.rows, training.target]).sum())
+    figures.rows_seen = int((await asyncio.to_thread(among, table.values, training.labelled)).sum())
     figures.expected_rmse = rmse(training.residuals)
     if len(training.target) >= rows_needed(level):
-        inside = np.abs(parts.predictions - table.values[:, -1]) <= model.half_widths(parts, level)
+        widths = await model.half_widths(table.values[:, :-1], parts, level)
+        inside = np.abs(parts.predictions - table.values[:, -1]) <= widths
         figures.interval, figures.coverage = level, float(inside.mean())
 
 

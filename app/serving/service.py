@@ -4,43 +4,47 @@ import asyncio
 
 import numpy as np
 
-from app.errors import Invalid, listed
+from app.errors import Invalid, listed, quoted
 from app.http.resources import Resources
-from app.http.rows import FormRows, JsonRows
-from app.methods.arrays import Indices, Matrix
+from app.http.rows import FormRows, JsonRows, read_rows
+from app.methods.arrays import Matrix
 from app.methods.intervals import rows_needed
-from app.models.cache import Loaded
-from app.models.protocol import check_predictions
+from app.models.protocol import Loaded, check_predictions
 from app.models.references import Reference
 from app.models.transferred import Parts, TransferredModel
 from app.serving.schemas import PredictForm, Prediction, PredictJson
-from app.tables.reader import read_table
+from app.tables.frame import Frame
 
 
 async def predict(resources: Resources, request: PredictJson | PredictForm) -> Prediction:
-    loaded, rows, positions = await asyncio.to_thread(prepare, resources, request.model, request)
-    name, level = str(loaded.reference), request.interval
+    loaded, table = await asyncio.to_thread(prepare, resources, request.model, request)
+    name, rows, level = str(loaded.reference), table.values, request.interval
+    imputed, warnings = _gaps(table)
     if not isinstance(loaded.model, TransferredModel) and not request.explain and level is None:
         predictions = await loaded.model.predict(rows)
-        check_predictions(predictions, positions, name)
-        return Prediction(model=name, predictions=predictions.tolist())
+        check_predictions(predictions, table.positions, name)
+        warnings += _unlisted(table)
+        return Prediction(
+            model=name, predictions=predictions.tolist(), imputed=imputed, warnings=warnings or None
+        )
 
     model = transferred(loaded, "no blend to `explain` and no residuals for an `interval`")
-    warnings = [] if level is None else _check_level(model, level)
+    warnings += [] if level is None else _check_level(model, level)
     parts = await model.explain(rows)
-    check_predictions(parts.predictions, positions, name)
+    check_predictions(parts.predictions, table.positions, name)
     outside, reasons = _flags(loaded, model, rows, parts)
     reply = Prediction(
         model=name,
         predictions=parts.predictions.tolist(),
         outside=outside,
+        imputed=imputed,
         warnings=warnings + reasons or None,
     )
     if request.explain:
         reply.rho = model.rho
         reply.learner, reply.source = parts.learner.tolist(), parts.source.tolist()
     if level is not None:
-        widths = await asyncio.to_thread(model.half_widths, parts, level)
+        widths = await model.half_widths(rows, parts, level)
         reply.lower = (parts.predictions - widths).tolist()
         reply.upper = (parts.predictions + widths).tolist()
     return reply
@@ -48,12 +52,10 @@ async def predict(resources: Resources, request: PredictJson | PredictForm) -> P
 
 def prepare(
     resources: Resources, reference: str, request: JsonRows | FormRows
-) -> tuple[Loaded, Matrix, Indices]:
+) -> tuple[Loaded, Frame]:
     """Blocks."""
     loaded = resources.models.get(Reference.parse(reference))
-    columns = loaded.manifest.names_in(request.data, request.features)
-    table = read_table(request.data, columns, resources.settings)
-    return loaded, table.complete(), table.positions
+    return loaded, read_rows(request, loaded.manifest, resources.settings)
 
 
 def transferred(loaded: Loaded, lacks: str) -> TransferredModel:
@@ -75,6 +77,23 @@ def _check_level(model: TransferredModel, level: float) -> list[str]:
     return [
         f"An `interval` of {level} needs {needed:,} independent samples, and the labelled rows "
         f"are {model.groups}. This one takes in their largest error, and may still be too narrow."
+    ]
+
+
+def _gaps(table: Frame) -> tuple[list[bool] | None, list[str]]:
+    """Which rows have a missing cell, if any has."""
+    if not (missing := np.isnan(table.values)).any():
+        return None, []
+    rows = np.asarray(missing.any(axis=1)).tolist()
+    names = listed([table.columns[at].name for at in np.flatnonzero(missing.any(axis=0)).tolist()])
+    return rows, [f"{sum(rows)} of {len(rows)} rows have no value for {names}."]
+
+
+def _unlisted(table: Frame) -> list[str]:
+    return [
+        f"The model was not fitted on {listed(others)} in {quoted(table.columns[at].name)}."
+        for at, others in table.unlisted.items()
+        if others
     ]
 
 

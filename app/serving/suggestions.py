@@ -16,17 +16,18 @@ Request = SuggestJson | SuggestForm
 
 
 async def suggest(resources: Resources, reference: str, request: Request) -> Suggestions:
-    loaded, rows, positions = await asyncio.to_thread(prepare, resources, reference, request)
+    loaded, table = await asyncio.to_thread(prepare, resources, reference, request)
+    rows = table.values
     model, name = transferred(loaded, "no labelled rows to add to"), str(loaded.reference)
     if request.count > len(rows):
         raise Invalid(
             "too_few_rows", f"`count` is {request.count}, but there are {len(rows)} candidates."
         )
     parts = await model.explain(rows)
-    check_predictions(parts.predictions, positions, name)
+    check_predictions(parts.predictions, table.positions, name)
     chosen = await asyncio.to_thread(_choose, model, parts, request)
     return Suggestions(
-        model=name, rows=positions[chosen].tolist(), predictions=parts.predictions[chosen].tolist()
+        model=name, rows=chosen.tolist(), predictions=parts.predictions[chosen].tolist()
     )
 
 

@@ -1,49 +1,27 @@
 """Runs in a child process: turns an uploaded file into a verified graph."""
 
-import math
-import resource
-import sys
-from pathlib import Path
+from typing import Any
 
-import sklearn
-
-from app.compile import estimator
-from app.compile.estimators.rules import WAY_OUT, usual, walk
-from app.compile.unpickle import unpickle
+from app.compile.compiled import WAY_OUT, Wishes
+from app.compile.formats import format_of
 from app.errors import Invalid, quoted
+from app.memory import cap_memory
 from app.models.graph import GraphModel
-from app.models.manifest import GraphManifest, Usual, unnamed_columns
+from app.models.manifest import GraphManifest, Usual
 from app.settings import MB, Settings
-from app.tables.columns import number_columns
 
 # Compiling and verifying hold a model in several forms at once.
 COPIES = 6
 
 
-def compile_upload(content: bytes, settings: Settings) -> list[bytes]:
-    """The manifest, still without blobs, and the graph."""
+def compile_upload(content: bytes, wishes: dict[str, Any], settings: Settings) -> list[bytes]:
+    """The manifest, still without blobs; the graph; and why it needs a `check`, if it does."""
+    form = format_of(content)
     try:
-        _cap_memory(settings.max_unpacked_mb * MB)
-        model, release = unpickle(content)
-        _cap_memory(COPIES * settings.max_unpacked_mb * MB)
-        graph = estimator.compile_estimator(model)
-        if (width := estimator.width(model)) > settings.max_columns:
-            limit = settings.limit("max_columns")
-            raise Invalid("too_many_columns", f"The model has {width:,} columns, past {limit}.")
-        estimator.verify(model, GraphModel(graph).run)
-        names = estimator.feature_names(model)
-        classes = ", ".join(dict.fromkeys(type(part).__name__ for part in walk(model)))
-        manifest = GraphManifest(
-            columns=number_columns(names) if names else unnamed_columns(width),
-            named=bool(names),
-            origin=f"{classes} (scikit-learn {release})",
-            notes=estimator.notes(model),
-            usual={
-                at: Usual(centre=centre, spread=spread)
-                for at, (centre, spread) in enumerate(zip(*usual(model) or (), strict=True))
-                if 0 < spread < math.inf
-            },
-        )
+        cap_memory(settings.max_unpacked_mb * MB)
+        opened = form.open_file(content)
+        cap_memory(COPIES * settings.max_unpacked_mb * MB)
+        compiled = form.compile_file(opened, Wishes(**wishes), lambda *of: GraphModel(*of).run)
     except Invalid:
         raise
     except MemoryError as error:
@@ -52,17 +30,19 @@ def compile_upload(content: bytes, settings: Settings) -> list[bytes]:
     except Exception as error:
         raise Invalid(
             "corrupt_model",
-            f"The model does not work under scikit-learn {sklearn.__version__}: {quoted(error)}. "
-            f"It is damaged, or from another release. {WAY_OUT}",
+            f"The model does not work here: {quoted(error, 300)}. It is damaged, or from a release "
+            f"that is too old or too new. {WAY_OUT}",
         ) from error
-    return [manifest.model_dump_json().encode(), graph]
-
-
-def _cap_memory(more: int) -> None:
-    """Allow this many bytes beyond those in use. A crash must not leave the file in a core dump."""
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    if sys.platform == "linux":
-        used = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-        hard = resource.getrlimit(resource.RLIMIT_AS)[1]
-        cap = used + more if hard == resource.RLIM_INFINITY else min(used + more, hard)
-        resource.setrlimit(resource.RLIMIT_AS, (cap, hard))
+    if (width := len(compiled.columns)) > settings.max_columns:
+        limit = settings.limit("max_columns")
+        raise Invalid("too_many_columns", f"The model has {width:,} columns, past {limit}.")
+    manifest = GraphManifest(
+        columns=compiled.columns,
+        named=compiled.named,
+        origin=compiled.origin,
+        notes=compiled.notes,
+        usual={at: Usual(centre=one[0], spread=one[1]) for at, one in compiled.usual.items()},
+        batch_rows=compiled.batch_rows,
+        foreign=compiled.foreign,
+    )
+    return [manifest.model_dump_json().encode(), compiled.graph, (compiled.doubt or "").encode()]

@@ -1,1 +1,1 @@
-"""Users' files and JSON, to named columns of numbers."""
+"""Users' files and JSON, to named and typed columns."""

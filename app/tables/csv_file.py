@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -12,18 +13,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 from bs4.dammit import UnicodeDammit
+from numpy.typing import NDArray
 
 from app.errors import Invalid, quoted
-from app.methods.arrays import Matrix
+from app.methods.arrays import Indices, Matrix
 from app.settings import Settings
-from app.tables.columns import locate, loosely
-from app.tables.numbers import cell, check_size, no_rows
-from app.tables.text_cells import to_numbers
+from app.tables.headers import loosely
+from app.tables.sheet import Markers, cell, check_size, no_rows
+from app.tables.text_cells import to_numbers, to_texts
 
 # Tried in order, after any byte-order mark. Statistical detectors misread short UTF-8 headers.
 ENCODINGS = ["utf-8", "windows-1252"]
 SEPARATORS = ",;\t|"
-HEADER_LINES = 30
+# A file that was saved again with another separator ends its rows in that one.
+BLANK = f" \xa0\r\n{SEPARATORS}"
+HEADER_LINES = 100
+SPARE_COLUMNS = 1000
 BLOCK_BYTES = 4_000_000  # Also the longest row.
 
 
@@ -33,80 +38,121 @@ class Header:
     separator: str
     lines: int
     """How many lines of the file end with it."""
+    matches: int
+    """How many of the expected names it has."""
 
 
 class CsvSheet:
-    def __init__(self, content: bytes, expected: Sequence[str], settings: Settings) -> None:
+    def __init__(
+        self, content: bytes, expected: Sequence[str], settings: Settings, title: str | None = None
+    ) -> None:
+        """With a `title`, the content is a worksheet's, and separated by tabs."""
         text = str(UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup).encode()
         if b"\0" in text:
-            raise Invalid("unreadable_table", "The table is not a text file. Save it as CSV.")
+            raise Invalid(
+                "unreadable_table", "The table is no text file or workbook. Save it as CSV."
+            )
         lines = list(islice(io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""), HEADER_LINES))
-        self._text, self._settings, self._header = text, settings, _find_header(lines, expected)
-        self._start = len("".join(lines[: self._header.lines]).encode())
-        self.names = self._header.names
-        check_size(len(self.names), "columns", "max_columns", settings)
+        header = _find_header(lines, expected, SEPARATORS if title is None else "\t")
+        self._text, self._settings, self._header = text, settings, header
+        self._start = len("".join(lines[: header.lines]).encode())
+        self.names, self.matches, self.title = header.names, header.matches, title
 
     @cached_property
-    def _table(self) -> pa.Table:
+    def _body(self) -> tuple[pa.Table, Indices]:
+        check_size(len(self.names), "columns", "max_columns", self._settings)
         if self._start == len(self._text):
             raise no_rows()
-        table = _without_empty_rows(_parse(pa.py_buffer(self._text)[self._start :], self._header))
-        if self._text.find(b'"', self._start) >= 0:
-            _refuse_swallowed_rows(table, self._header)
+        table, positions = _parse(pa.py_buffer(self._text)[self._start :], self._header)
+        if not (filled := _filled(table)).all():
+            table, positions = table.filter(filled), positions[filled]
+        if self.title is None and self._text.find(b'"', self._start) >= 0:
+            _refuse_swallowed_rows(table, positions, self._header)
         if not len(table):
             raise no_rows()
         check_size(len(table), "rows", "max_file_rows", self._settings)
-        return table
+        return table, positions
 
-    def numbers(self, wanted: Sequence[str]) -> Matrix:
-        positions = locate(wanted, self.names)
-        columns = {name: self._table[at] for name, at in zip(wanted, positions, strict=True)}
-        return to_numbers(columns, self._header.separator)
+    @property
+    def positions(self) -> Indices:
+        return self._body[1]
 
-    def cells(self, name: str) -> list[object]:
-        (position,) = locate([name], self.names)
-        return list(self._table[position].to_pylist())
+    def numbers(self, columns: Sequence[int], markers: Markers) -> Matrix:
+        cells = {self.names[at]: self._body[0][at] for at in columns}
+        return to_numbers(cells, self.positions, markers, self._header.separator)
+
+    def texts(self, column: int) -> tuple[list[str], Indices]:
+        return to_texts(self._body[0][column])
 
 
-def _find_header(lines: list[str], wanted: Sequence[str]) -> Header:
+def _find_header(lines: list[str], wanted: Sequence[str], separators: str) -> Header:
     """The header is the row, and the separator the one, that yields most of the wanted names."""
+    names = set(map(loosely, wanted))
 
     def candidates() -> Iterator[Header]:
-        for separator in SEPARATORS:
+        for separator in separators:
             reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-            try:
-                yield from (Header(row, separator, reader.line_num) for row in reader if row)
-            except csv.Error:
-                continue  # With this separator, a field is longer than any name.
+            # Past an error, a field is longer than any name.
+            with suppress(csv.Error):
+                for row in filter(None, reader):
+                    # NumPy and many instruments write the header as a comment.
+                    if row[0].startswith("#") and loosely(row[0].lstrip("#")) in names:
+                        row[0] = row[0] if loosely(row[0]) in names else row[0].lstrip("# ")
+                    matches = len(names.intersection(map(loosely, row)))
+                    yield Header(row, separator, reader.line_num, matches)
 
-    names = set(map(loosely, wanted))
-    best = max(
-        candidates(),
-        key=lambda header: (len(names.intersection(map(loosely, header.names))), len(header.names)),
-        default=None,
-    )
-    if best is None:
+    def merit(header: Header) -> tuple[int, int]:
+        # A title may be padded to the table's width, and an index column may have no name.
+        return header.matches, sum(map(bool, header.names[1:]))
+
+    if (best := max(candidates(), key=merit, default=None)) is None:
         raise no_rows()
     return best
 
 
-def _parse(body: pa.Buffer, header: Header) -> pa.Table:
-    """Every cell as text."""
-    keys = [str(position) for position in range(len(header.names))]
-    ragged = []
+def _parse(body: pa.Buffer, header: Header) -> tuple[pa.Table, Indices]:
+    """Every cell as text, and each row's position.
+
+    All rows may end in more separators than the header, or fewer. If only some did, a decimal
+    comma could have shifted their cells.
+    """
+    named = max((at + 1 for at, name in enumerate(header.names) if name.strip(BLANK)), default=1)
+    table, empty, ragged = _split(body, header.separator, len(header.names))
+    if table is None and named <= ragged[0].actual_columns <= len(header.names) + SPARE_COLUMNS:
+        other, empty, _ = _split(body, header.separator, ragged[0].actual_columns)
+        if other is not None and not any(_has_text(c).any() for c in other.columns[named:]):
+            blank = pa.repeat("", len(other))
+            cells = [other[at] if at < named else blank for at in range(len(header.names))]
+            table = pa.table(cells, names=list(map(str, range(len(cells)))))
+    if table is None:
+        row = ragged[0]
+        raise Invalid(
+            "ragged_table",
+            f"Row {row.number} has {row.actual_columns} values, but the header has "
+            f"{row.expected_columns}: {quoted(row.text)}.",
+        )
+    return table, np.delete(np.arange(len(table) + len(empty)), empty)
+
+
+def _split(
+    body: pa.Buffer, separator: str, width: int
+) -> tuple[pa.Table | None, list[int], list[pyarrow.csv.InvalidRow]]:
+    """The table and the positions of the empty rows that it skips; or else the first ragged row."""
+    keys, empty, ragged = list(map(str, range(width))), [], []
 
     def on_ragged(row: pyarrow.csv.InvalidRow) -> str:
-        if not row.text.strip(f" \t{header.separator}"):
+        if not row.text.strip(BLANK):
+            empty.append(row.number - 1)
             return "skip"
         ragged.append(row)
         return "error"
 
     try:
-        return pyarrow.csv.read_csv(
+        table = pyarrow.csv.read_csv(
             pa.BufferReader(body),
             pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=BLOCK_BYTES),
             pyarrow.csv.ParseOptions(
-                delimiter=header.separator,
+                delimiter=separator,
                 newlines_in_values=True,
                 ignore_empty_lines=False,
                 invalid_row_handler=on_ragged,
@@ -116,27 +162,25 @@ def _parse(body: pa.Buffer, header: Header) -> pa.Table:
     except pa.ArrowInvalid as error:
         if not ragged:
             raise Invalid("unreadable_table", f"The table is not valid CSV: {error}") from error
-        row = ragged[0]
-        raise Invalid(
-            "ragged_table",
-            f"Row {row.number} has {row.actual_columns} values, but the header has "
-            f"{row.expected_columns}: {quoted(row.text)}.",
-        ) from error
+        table = None
+    return table, empty, ragged
 
 
-def _without_empty_rows(table: pa.Table) -> pa.Table:
+def _has_text(column: pa.ChunkedArray) -> NDArray[np.bool_]:
+    return np.asarray(pc.not_equal(pc.utf8_trim(column, BLANK), ""))
+
+
+def _filled(table: pa.Table) -> NDArray[np.bool_]:
     filled = np.zeros(len(table), dtype=bool)
     for column in table.columns:
-        filled |= np.asarray(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
+        filled |= _has_text(column)
         if filled.all():
-            return table
-    if table.num_columns == 1:
-        # Here a gap is a missing value, and skipping it would shift the rows below.
-        filled = np.maximum.accumulate(filled[::-1])[::-1]
-    return table.filter(filled)
+            return filled
+    # In a lone column a gap is a missing value, and skipping it would shift the rows below.
+    return np.maximum.accumulate(filled[::-1])[::-1] if table.num_columns == 1 else filled
 
 
-def _refuse_swallowed_rows(table: pa.Table, header: Header) -> None:
+def _refuse_swallowed_rows(table: pa.Table, positions: Indices, header: Header) -> None:
     """A stray quote, as in "5 inch or a ditto mark, makes one cell of the lines that follow."""
     for name, column in zip(header.names, table.columns, strict=True):
         wide = pc.greater_equal(pc.count_substring(column, header.separator), len(header.names) - 1)
@@ -144,6 +188,6 @@ def _refuse_swallowed_rows(table: pa.Table, header: Header) -> None:
         if row >= 0:
             raise Invalid(
                 "unreadable_table",
-                f"{cell(row, name)} opens a quote that seems to take in whole rows. "
+                f"{cell(positions[row], name)} opens a quote that seems to take in whole rows. "
                 "Remove the quote, or the cell's line breaks.",
             )

@@ -1,6 +1,7 @@
 """Tables in JSON: columns and rows, a list of objects, or bare rows."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain
 from types import NoneType
 from typing import Annotated, Any
@@ -9,10 +10,9 @@ import numpy as np
 from pydantic import BaseModel, Discriminator, Field, Tag
 
 from app.errors import Invalid, quoted
-from app.methods.arrays import Matrix
+from app.methods.arrays import Indices, Matrix
 from app.settings import Settings
-from app.tables.columns import locate
-from app.tables.numbers import cell, check_size, no_rows, not_a_number
+from app.tables.sheet import Markers, as_text, cell, check_size, no_rows, not_a_number
 
 # Exact types: NumPy would also take true and "2" for numbers.
 NUMBER_TYPES = {float, int, NoneType}
@@ -47,12 +47,15 @@ def is_bare(table: object) -> bool:
 
 
 class JsonSheet:
+    title: str | None = None
+
     def __init__(self, table: JsonTable, expected: Sequence[str], settings: Settings) -> None:
         """Bare rows are taken to hold the expected columns, in order."""
         self._rows: list[Any] = table.rows if isinstance(table, NamedRows) else table
         if not self._rows:
             raise no_rows()
         check_size(len(self._rows), "rows", "max_json_rows", settings)
+        self.positions = np.arange(len(self._rows))
         self._objects = _form(table) == "objects"
         if self._objects:
             self.names: list[str] = list(dict.fromkeys(chain.from_iterable(self._rows)))
@@ -67,34 +70,39 @@ class JsonSheet:
                 "ragged_table", f"Row {i + 1} has {len(row)} values, but {other} {width}."
             )
 
-    def _select(self, wanted: Sequence[str]) -> list[list[Any]]:
-        if not self._objects and self.names == list(wanted):
-            return self._rows
-        positions = locate(wanted, self.names)
+    def _select(self, columns: Sequence[int]) -> list[list[Any]]:
         if self._objects:
-            keys = [self.names[position] for position in positions]
+            keys = [self.names[at] for at in columns]
             return [list(map(row.get, keys)) for row in self._rows]
-        return [[row[position] for position in positions] for row in self._rows]
+        if list(columns) == list(range(len(self.names))):
+            return self._rows
+        return [[row[at] for at in columns] for row in self._rows]
 
-    def numbers(self, wanted: Sequence[str]) -> Matrix:
-        return _numbers(self._select(wanted), wanted)
+    def numbers(self, columns: Sequence[int], markers: Markers) -> Matrix:
+        rows = self._select(columns)
+        with suppress(OverflowError):
+            if set(map(type, chain.from_iterable(rows))) <= NUMBER_TYPES:
+                return np.array(rows, dtype=float)
 
-    def cells(self, name: str) -> list[object]:
-        return [value for (value,) in self._select([name])]
+        def number(i: int, at: int, value: Any) -> Any:
+            if type(value) is str and value.strip().lower() in markers.in_numbers:
+                return None
+            if type(value) not in NUMBER_TYPES:
+                raise not_a_number(i, self.names[at], value)
+            if type(value) is int and value.bit_length() > 1023:
+                where = cell(i, self.names[at])
+                raise Invalid("not_finite", f"{where}: {quoted(value)} is too large.")
+            return value
 
+        cells = [
+            [number(i, *pair) for pair in zip(columns, row, strict=True)]
+            for i, row in enumerate(rows)
+        ]
+        return np.array(cells, dtype=float)
 
-def _numbers(rows: list[list[Any]], names: Sequence[str]) -> Matrix:
-    try:
-        if set(map(type, chain.from_iterable(rows))) <= NUMBER_TYPES:
-            return np.array(rows, dtype=float)
-    except OverflowError:
-        pass
-    i, name, value = next(
-        (i, name, value)
-        for i, row in enumerate(rows)
-        for name, value in zip(names, row, strict=True)
-        if type(value) not in NUMBER_TYPES or (type(value) is int and value.bit_length() > 1023)
-    )
-    if type(value) is int:
-        raise Invalid("not_finite", f"{cell(i, name)}: {quoted(value)} is too large.")
-    raise not_a_number(i, name, value)
+    def texts(self, column: int) -> tuple[list[str], Indices]:
+        # True equals 1, and a list has no hash, so only text is its own key.
+        codes: dict[str, int] = {}
+        cells = (c if type(c) is str else as_text(c) for (c,) in self._select([column]))
+        rows = [codes.setdefault(text, len(codes)) for text in cells]
+        return list(map(as_text, codes)), np.array(rows)

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,13 @@ from app.errors import Invalid, quoted
 from app.methods.arrays import LARGEST, Indices
 from app.methods.repeats import NO_LABEL
 from app.settings import Settings
-from app.tables.columns import loosely
+from app.tables.columns import Column, names_of
+from app.tables.frame import Frame, read_frame
+from app.tables.headers import locate, loosely
 from app.tables.json_rows import is_bare
-from app.tables.numbers import Numbers
-from app.tables.reader import Sheet, Table, open_table
+from app.tables.reader import Table, open_table
+from app.tables.sheet import NO_TEXT, Markers, Sheet
+from app.tables.suspects import refuse_totals
 
 Target = str | list[Any]
 """A column's name, or its values."""
@@ -22,39 +26,38 @@ Target = str | list[Any]
 SAMPLE_ID = re.compile(
     r"(sample|specimen|subject|patient|compound|molecule|material)s?(id|no|nr|number|name|code)?|id"
 )
-# In just these spellings, since Na is sodium and "none" may be a catalyst.
-BLANKS = {"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan"}
 
 
-def open_labelled(table: Table, columns: list[str], target: Target, settings: Settings) -> Sheet:
+def open_labelled(
+    table: Table, columns: Sequence[Column], target: Target, settings: Settings, sheet: str | None
+) -> Sheet:
     if not isinstance(target, str):
-        return open_table(table, columns, settings)
+        return open_table(table, columns, settings, sheet)
     if is_bare(table) and table:
         raise Invalid("invalid_target", "With bare rows, `target` is the list of its values.")
-    if target in columns:
+    if target in names_of(columns):
         raise Invalid("invalid_target", f"{quoted(target)} is both the target and a feature.")
-    return open_table(table, [*columns, target], settings)
+    return open_table(table, [*columns, Column(name=target)], settings, sheet)
 
 
 def read_labelled(
-    sheet: Sheet, columns: list[str], target: Target, settings: Settings
-) -> tuple[Numbers, int]:
-    """The columns and then the target, of the rows that have one; and how many rows have none."""
+    sheet: Sheet, columns: Sequence[Column], target: Target, markers: Markers, settings: Settings
+) -> Frame:
+    """The columns and then the target, of the rows that have one."""
     if isinstance(target, str):
-        names, values = [*columns, target], sheet.numbers([*columns, target])
+        table = read_frame(sheet, [*columns, Column(name=target)], markers)
     else:
-        names, values = [*columns, "target"], sheet.numbers(columns)
-        if len(target) != len(values):
+        table, last = read_frame(sheet, columns, markers), [Column(name="target")]
+        if len(target) != len(table.values):
             raise Invalid(
-                "invalid_target", f"`target` has {len(target)} values for {len(values)} rows."
+                "invalid_target", f"`target` has {len(target)} values for {len(table.values)} rows."
             )
-        y = open_table([[value] for value in target], ["target"], settings).numbers(["target"])
-        values = np.c_[values, y]
-    table = Numbers(names, values, np.arange(len(values)))
-    labelled = table.take(~np.isnan(values[:, -1]))
-    labelled.complete(LARGEST)
-    table.refuse_totals()
-    return labelled, len(values) - len(labelled.values)
+        y = read_frame(open_table([[value] for value in target], last, settings), last, markers)
+        table = replace(table, columns=[*columns, *last], values=np.c_[table.values, y.values])
+    refuse_totals(table)
+    labelled = table.take(~np.isnan(table.values[:, -1]))
+    labelled.accepted(LARGEST)
+    return labelled
 
 
 def sample_id_columns(names: Sequence[str]) -> list[str]:
@@ -67,14 +70,15 @@ def sample_id_columns(names: Sequence[str]) -> list[str]:
     return sorted(ranked, key=ranked.__getitem__)
 
 
-def read_labels(sheet: Sheet, column: str) -> Indices:
-    """A digest of each cell, so that ids are not stored. 7, 7.0 and " 7" are one label."""
+def read_labels(sheet: Sheet, column: str, table: Frame) -> Indices:
+    """A digest of each row's cell, so that ids are not stored. 7, 7.0 and " 7" are one label."""
 
-    def digest(cell: object) -> int:
-        text = "" if cell is None else str(cell).strip()
-        plain = text.casefold().removesuffix(".0").encode(errors="replace")
+    def digest(text: str) -> int:
         # Six bytes are exact in a float.
-        found = hashlib.blake2b(plain, digest_size=6).digest()
-        return NO_LABEL if text in BLANKS else int.from_bytes(found)
+        found = hashlib.blake2b(text.casefold().removesuffix(".0").encode(), digest_size=6)
+        return NO_LABEL if text in NO_TEXT else int.from_bytes(found.digest())
 
-    return np.array([digest(cell) for cell in sheet.cells(column)])
+    texts, rows = sheet.texts(*locate([column], sheet.names))
+    return np.array(
+        [digest(texts[at]) for at in rows[sheet.positions.searchsorted(table.positions)]]
+    )

@@ -1,31 +1,46 @@
-"""Cells of text, to numbers: missing values, and either decimal mark."""
+"""Arrow's columns, to numbers and texts: missing values, and either decimal mark."""
+
+from collections.abc import Mapping
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.errors import Invalid, quoted
-from app.methods.arrays import Matrix, Vector
-from app.tables.numbers import cell, not_a_number
+from app.methods.arrays import Indices, Matrix, Vector
+from app.tables.sheet import Markers, as_text, cell, not_a_number
 
-MISSING = pa.array(["", "na", "n/a", "#n/a", "nan", "null", "none"])
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 
 
-def to_numbers(columns: dict[str, pa.ChunkedArray], separator: str) -> Matrix:
-    cells = {name: _cells(column) for name, column in columns.items()}
+def to_numbers(
+    columns: Mapping[str, pa.ChunkedArray], positions: Indices, markers: Markers, separator: str
+) -> Matrix:
+    missing = pa.array(sorted(markers.in_numbers))
+    cells = {
+        name: _cells(column, missing)
+        for name, column in columns.items()
+        if column.type != pa.float64()
+    }
     if separator != ",":
-        cells = _with_decimal_points(cells, separator)
-    return np.array([_numbers(column, name) for name, column in cells.items()]).T
+        cells = _with_decimal_points(cells, positions, separator)
+    return np.array([_numbers(c, name, positions) for name, c in {**columns, **cells}.items()]).T
 
 
-def _cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    trimmed = pc.replace_substring(pc.utf8_trim_whitespace(column), "\N{MINUS SIGN}", "-")
-    return pc.if_else(pc.is_in(pc.ascii_lower(trimmed), MISSING), None, trimmed)
+def to_texts(column: pa.ChunkedArray) -> tuple[list[str], Indices]:
+    coded = pc.dictionary_encode(column).unify_dictionaries().combine_chunks()
+    texts = [*map(as_text, coded.dictionary.to_pylist()), ""]
+    return texts, np.asarray(coded.indices.cast(pa.int64()).fill_null(len(texts) - 1))
+
+
+def _cells(column: pa.ChunkedArray, missing: pa.Array) -> pa.ChunkedArray:
+    trimmed = pc.utf8_trim_whitespace(column)
+    plain = pc.replace_substring(trimmed, "\N{MINUS SIGN}", "-")
+    return pc.if_else(pc.is_in(pc.utf8_lower(trimmed), missing), None, plain)
 
 
 def _with_decimal_points(
-    cells: dict[str, pa.ChunkedArray], separator: str
+    cells: dict[str, pa.ChunkedArray], positions: Indices, separator: str
 ) -> dict[str, pa.ChunkedArray]:
     """Settle the file's decimal mark by the cells that only one reading fits."""
 
@@ -34,7 +49,7 @@ def _with_decimal_points(
             matches = pc.match_substring_regex(column, pattern)
             row = pc.index(pc.and_not(matches, pc.match_substring_regex(column, unless)), True)
             if (at := row.as_py()) >= 0:
-                return f"{cell(at, name)} is {quoted(column[at].as_py())}"
+                return f"{cell(positions[at], name)} is {quoted(column[at].as_py())}"
         return None
 
     marked, thousands = r"^[+-]?\d*[{}]\d+([eE][+-]?\d+)?$", r"^[+-]?[1-9]\d?\d?[.,]\d\d\d$"
@@ -61,9 +76,13 @@ def _with_decimal_points(
     }
 
 
-def _numbers(column: pa.ChunkedArray, name: str) -> Vector:
+def _numbers(column: pa.ChunkedArray, name: str, positions: Indices) -> Vector:
     try:
         return np.asarray(column.cast(pa.float64()))
     except pa.ArrowInvalid:
+        # pandas writes the columns of `get_dummies` so. One among numbers is a slip.
+        truths = pc.index_in(pc.utf8_lower(column), pa.array(["false", "true"]))
+        if truths.null_count == column.null_count:
+            return np.asarray(truths.cast(pa.float64()))
         row = pc.index(pc.match_substring_regex(column, NUMBER), False).as_py()
-        raise not_a_number(row, name, column[row].as_py()) from None
+        raise not_a_number(positions[row], name, column[row].as_py()) from None

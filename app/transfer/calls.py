@@ -1,17 +1,17 @@
 """Asking a job's sources for their predictions on its rows."""
 
-import asyncio
 from dataclasses import dataclass
 
 import numpy as np
 
 from app.errors import Problem
-from app.methods.arrays import LARGEST, Vector
+from app.methods.arrays import LARGEST, Matrix, Vector
 from app.models.cache import ModelCache
-from app.models.manifest import Manifest
+from app.models.drift import Probe
+from app.models.manifest import Manifest, RemoteManifest, source_columns
 from app.models.protocol import check_predictions
 from app.models.references import Reference
-from app.tables.columns import locate
+from app.tables.columns import Projection
 from app.transfer.plan import Plan, PlannedSource, Skipped
 from app.transfer.rows import Rows
 
@@ -21,15 +21,19 @@ class Called:
     model: str
     columns: list[str]
     manifest: Manifest
+    rows: Matrix
     predictions: Vector
+    probe: Probe | None
 
 
-def call_sources(models: ModelCache, plan: Plan, rows: Rows) -> tuple[list[Called], list[Skipped]]:
+async def call_sources(
+    models: ModelCache, plan: Plan, rows: Rows
+) -> tuple[list[Called], list[Skipped]]:
     """A source that fails ends the job, unless the job asked for all and another works."""
     called, failed = [], []
     for source in plan.sources:
         try:
-            called.append(_call(models, plan, source, rows))
+            called.append(await _call(models, plan, source, rows))
         except Problem as problem:
             failed.append(Skipped(model=source.model, reason=problem.detail))
             if plan.skipped is None or len(failed) == len(plan.sources):
@@ -37,12 +41,13 @@ def call_sources(models: ModelCache, plan: Plan, rows: Rows) -> tuple[list[Calle
     return called, [*(plan.skipped or []), *failed]
 
 
-def _call(models: ModelCache, plan: Plan, source: PlannedSource, rows: Rows) -> Called:
+async def _call(models: ModelCache, plan: Plan, source: PlannedSource, rows: Rows) -> Called:
     loaded = models.get(Reference.parse(source.model))
-    predictions = asyncio.run(
-        loaded.model.predict(rows.rows[:, locate(source.columns, plan.names)])
-    )
+    its = Projection(plan.columns, source_columns(loaded.manifest, source.columns))(rows.rows)
+    predictions = await loaded.model.predict(its)
     # `auto` can stand in for a source on some rows, but not on most.
     if plan.method == "paper" or np.mean(np.abs(predictions) <= LARGEST) <= 0.5:
         check_predictions(predictions, rows.positions, f"the source {source.model}")
-    return Called(source.model, source.columns, loaded.manifest, predictions)
+    is_remote = isinstance(loaded.manifest, RemoteManifest)
+    probe = await Probe.take(loaded.model, its, predictions) if is_remote else None
+    return Called(source.model, source.columns, loaded.manifest, its, predictions, probe)

@@ -6,10 +6,10 @@ import numpy as np
 
 from app.errors import listed, quoted
 from app.methods.arrays import Matrix
+from app.methods.encoding import Encoding
 from app.methods.scaling import Standardiser, spread_of
 from app.methods.transfer import Transfer
 from app.models.manifest import GraphManifest
-from app.tables.columns import locate
 from app.transfer.calls import Called
 from app.transfer.plan import Plan
 from app.transfer.report import Caution, Grouping
@@ -35,7 +35,7 @@ def cautions(
             "simply the target's main cause, all is well.",
         )
     for source in called:
-        yield from _far_from_scaler(source, rows.rows[:, locate(source.columns, plan.names)])
+        yield from _far_from_scaler(source)
     for source, guarded in zip(called, found.search.sample.sources.T, strict=True):
         if wild := [str(row + 1) for row in rows.positions[source.predictions != guarded]]:
             yield Caution(
@@ -69,24 +69,31 @@ def cautions(
         )
 
 
+def _filled(rows: Matrix) -> Matrix:
+    return Encoding.fit(rows, dict.fromkeys(range(rows.shape[1]), False)).apply(rows)
+
+
 def _giveaways(plan: Plan, rows: Rows) -> list[str]:
     if len(np.unique(rows.target)) < GIVEAWAY_VALUES:
         return []
-    values = np.c_[rows.rows, rows.target]
+    values = np.c_[_filled(rows.rows), rows.target]
     ordered = np.sort(values, axis=0)
     ranks = np.transpose([np.searchsorted(*pair) for pair in zip(ordered.T, values.T, strict=True)])
     scaled = (Standardiser.fit(form).apply(form) for form in (values, ranks.astype(float)))
     by_value, by_rank = (np.abs(z[:, -1] @ z[:, :-1]) / len(z) for z in scaled)
     # Against a lone column, any clean rising curve keeps the ranks.
-    closest = np.maximum(by_value, by_rank * (np.count_nonzero(spread_of(rows.rows)) > 1))
+    closest = np.maximum(by_value, by_rank * (np.count_nonzero(spread_of(values[:, :-1])) > 1))
     return [plan.names[at] for at in np.flatnonzero(closest > GIVEAWAY)]
 
 
-def _far_from_scaler(source: Called, x: Matrix) -> Iterator[Caution]:
+def _far_from_scaler(source: Called) -> Iterator[Caution]:
     if not isinstance(source.manifest, GraphManifest) or not source.manifest.usual:
         return
+    x = _filled(source.rows)
     middles, spreads, far = np.median(x, axis=0), x.std(axis=0), []
     for at, usual in source.manifest.usual.items():
+        if np.isnan(source.rows[:, at]).all():
+            continue
         distance = abs(middles[at] - usual.centre) / usual.spread
         # Values in larger units shrink towards 0, which may be only a few spreads away.
         shrunk = abs(middles[at]) + spreads[at] < abs(usual.centre) / RATIO and distance > 1

@@ -3,17 +3,22 @@
 from collections.abc import Iterator, Sequence
 
 from app.errors import Invalid, NotFound, listed, quoted
+from app.http.resources import Resources
+from app.http.rows import Reading
 from app.methods.repeats import same_measurements
 from app.models import catalogue
 from app.models.catalogue import Entry
-from app.models.manifest import TransferredManifest
+from app.models.manifest import Manifest, TransferredManifest, source_columns
 from app.models.references import Reference
 from app.models.training import Training
+from app.settings import Settings
 from app.storage.store import Store
-from app.tables.columns import locate
-from app.tables.labelled import Target
-from app.tables.numbers import Numbers
-from app.transfer.plan import PlannedSource, Skipped
+from app.tables.columns import Column, Projection
+from app.tables.frame import Frame
+from app.tables.headers import find, locate, renamed
+from app.tables.labelled import Target, read_labelled
+from app.tables.sheet import Markers, Sheet
+from app.transfer.plan import Plan, Skipped
 from app.transfer.schemas import MOST_SOURCES
 
 
@@ -27,14 +32,23 @@ def named_sources(store: Store, references: Sequence[str]) -> list[Entry]:
 
 
 def all_sources(
-    store: Store, header: list[str], target: Target
-) -> tuple[list[PlannedSource], list[Skipped]]:
+    resources: Resources, sheet: Sheet, target: Target, reading: Reading
+) -> tuple[list[Entry], list[Skipped]]:
+    markers, faults = Markers(reading.missing_values), {}
+
+    def fault(manifest: Manifest) -> str | None:
+        # Many sources read the same columns, and the table is read once for them.
+        if (key := repr(manifest.columns)) not in faults:
+            columns = renamed(manifest.columns, reading.rename)
+            faults[key] = _unsuited(columns, sheet, target, markers, resources.settings)
+        return faults[key]
+
     chosen, skipped = [], []
-    for entry in catalogue.newest_entries(store):
-        if reason := _unsuited(entry, header, target):
+    for entry in catalogue.newest_entries(resources.store):
+        if reason := _passed_over(entry.manifest) or fault(entry.manifest):
             skipped.append(Skipped(model=str(entry.reference), reason=reason))
         else:
-            chosen.append(PlannedSource(model=str(entry.reference), columns=entry.manifest.names))
+            chosen.append(entry)
     if not chosen:
         first = f" {skipped[0].model}: {skipped[0].reason}" if skipped else ""
         raise Invalid("unknown_source", f"No registered source suits this table.{first}")
@@ -46,34 +60,36 @@ def all_sources(
     return chosen, skipped
 
 
-def _unsuited(entry: Entry, header: list[str], target: Target) -> str | None:
-    if isinstance(entry.manifest, TransferredManifest):
-        return "It is a transferred model, which is used only when it is named."
-    if not entry.manifest.named:
-        return "Its columns have no names."
+def _passed_over(manifest: Manifest) -> str | None:
+    # Users' rows go only to the remote sources that they name.
+    if manifest.kind in ("transferred", "remote"):
+        return f"It is a {manifest.kind} model, which is used only when it is named."
+    return None if manifest.named else "Its columns have no names."
+
+
+def _unsuited(
+    columns: list[Column], sheet: Sheet, target: Target, markers: Markers, settings: Settings
+) -> str | None:
     try:
-        positions = locate(entry.manifest.names, header)
+        positions = find(columns, sheet.names)
     except Invalid as lacking:
         return lacking.detail
-    if isinstance(target, str) and locate([target], header)[0] in positions:
+    if isinstance(target, str) and locate([target], sheet.names)[0] in positions:
         return f"It reads the target, {quoted(target)}."
+    try:
+        read_labelled(sheet, columns, target, markers, settings)
+    except Invalid as refusal:
+        if refusal.code not in ("missing_value", "unknown_category", "not_whole"):
+            raise
+        return refusal.detail
     return None
 
 
-def one_name_each(wanted: Sequence[list[str]], header: list[str]) -> list[list[str]]:
-    """Where lists spell one of the table's columns differently, the first spelling for all."""
-    first: dict[int, str] = {}
-    return [
-        [first.setdefault(at, name) for at, name in zip(locate(names, header), names, strict=True)]
-        for names in wanted
-    ]
-
-
-def refuse_seen_rows(store: Store, sources: Sequence[PlannedSource], table: Numbers) -> None:
+def refuse_seen_rows(store: Store, plan: Plan, table: Frame) -> None:
     """A source that was fitted on a row knows its target, so holding it out would test nothing."""
-    for source in sources:
+    for source in plan.sources:
         for fitted, training, columns in _lineage(store, source.model, source.columns):
-            x, y = table.values[:, locate(columns, table.names[:-1])], table.values[:, -1]
+            x, y = Projection(plan.columns, columns)(table.values), table.values[:, -1]
             seen = same_measurements(x, y, training.rows, training.target)
             if seen.any():
                 through = "" if fitted == source.model else f", through its source {fitted},"
@@ -88,11 +104,12 @@ def refuse_seen_rows(store: Store, sources: Sequence[PlannedSource], table: Numb
 
 def _lineage(
     store: Store, model: str, columns: list[str]
-) -> Iterator[tuple[str, Training, list[str]]]:
-    """The transferred models in a source, each with our table's names for its columns."""
+) -> Iterator[tuple[str, Training, list[Column]]]:
+    """The transferred models in a source, each with its columns under our table's names."""
     manifest = catalogue.find(store, Reference.parse(model)).manifest
     if isinstance(manifest, TransferredManifest):
-        yield model, Training.unpack(store.blobs.read(manifest.blobs["arrays"])), columns
+        training = Training.unpack(store.blobs.read(manifest.blobs["arrays"]))
+        yield model, training, source_columns(manifest, columns)
         for use in manifest.sources:
             theirs = [columns[at] for at in locate(use.columns, manifest.names)]
             yield from _lineage(store, use.model, theirs)

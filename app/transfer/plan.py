@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
+from app.http.rows import Measuring
 from app.methods.blend import RHOS, TAUS
 from app.tables.columns import Column
 from app.transfer.learners import SETTINGS, Learners, as_list
@@ -23,7 +24,7 @@ FEWEST_GROUPS = 3
 FEWEST_UNASKED_GROUPS = 5
 
 
-class Options(BaseModel):
+class Options(Measuring):
     method: Literal["auto", "paper"] = Field(
         "auto", description="`auto` averages several models, and `paper` serves the best cell."
     )
@@ -58,6 +59,37 @@ class Skipped(BaseModel):
     reason: str
 
 
+class UsedColumn(BaseModel):
+    name: str = Field(description="What the model calls it.")
+    header: str
+    type: str
+    read_by: list[str] = Field(description="Sources, and `learners`.")
+    missing: int = Field(description="How many of the used rows have no value in it.")
+    note: str | None
+
+
+class LeftColumn(BaseModel):
+    name: str
+    reason: str
+
+
+class LeftRows(BaseModel):
+    reason: str
+    count: int
+    rows: list[int] = Field(description="The first hundred, counted from 1 below the header.")
+
+
+class Usage(BaseModel):
+    """What became of the table that a job was sent."""
+
+    sheet: str | None
+    columns: list[UsedColumn]
+    target: str | None
+    columns_left_out: list[LeftColumn]
+    rows: int
+    rows_left_out: list[LeftRows]
+
+
 class Plan(Options):
     """Jobs that wait through an upgrade are read back from this shape."""
 
@@ -70,6 +102,7 @@ class Plan(Options):
     target: str | None
     sample_id: str | None
     rows_without_target: int
+    table: Usage | None = None
     extends: str | None = None
     """The model whose rows the job's are added to. A bare name is resolved when the job runs."""
 

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from app.methods.blend import Regime
 from app.methods.diagnostics import Diagnostics
-from app.transfer.plan import Skipped
+from app.transfer.plan import Skipped, Usage
 
 
 class Verdict(BaseModel):
@@ -96,6 +96,7 @@ class Report(BaseModel):
     diagnostics: Diagnostics
     features: list[str]
     rows: Counts
+    table: Usage | None
     grouping: Grouping
     refit: Refit | None
     folds: int

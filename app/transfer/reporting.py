@@ -71,6 +71,7 @@ def write_report(
         diagnostics=diagnose(search.sample, search.source, found.noise),
         features=plan.features,
         rows=Counts(used=len(y), without_target=plan.rows_without_target),
+        table=plan.table,
         grouping=grouping,
         refit=refit,
         folds=search.sample.folds.max() + 1,

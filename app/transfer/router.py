@@ -1,20 +1,27 @@
 """/transfer-jobs, and the refit of a model, which is such a job."""
 
 import asyncio
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
 from app.http.bodies import read_body
 from app.http.openapi import request_body
 from app.http.resources import resources_of
-from app.http.rows import LabelledForm, LabelledJson
 from app.http.views import Limit, Offset, Ref
 from app.jobs import records
 from app.jobs.records import Job, Status
 from app.models.references import Reference
 from app.transfer import service
-from app.transfer.schemas import JobList, TransferForm, TransferJob, TransferJson
+from app.transfer.schemas import (
+    DryRun,
+    JobList,
+    RefitForm,
+    RefitJson,
+    TransferForm,
+    TransferJob,
+    TransferJson,
+)
 
 router = APIRouter(tags=["Transfer"])
 
@@ -27,6 +34,8 @@ Wait = Annotated[
     float,
     Query(ge=0, le=3600, description="Hold the call until the job ends, up to these seconds."),
 ]
+DryRunQuery = Annotated[bool, Query(include_in_schema=False)]
+DRY: dict[int | str, dict[str, Any]] = {200: {"model": DryRun, "description": "With `dry_run`"}}
 FORM = {"name": "lab", "sources": ["demo-partner"], "target": "yield"}
 EXAMPLE = FORM | {
     "data": {
@@ -50,14 +59,21 @@ ADDED = {"data": [{"temperature": 90, "pressure": 3, "catalyst": 2, "hours": 5, 
     JOBS,
     status_code=202,
     response_model=TransferJob,
+    responses=DRY,
     openapi_extra=request_body(TransferJson, TransferForm, example=EXAMPLE, form=FORM),
 )
 async def submit_job(
-    request: Request, response: Response, wait: Wait = 0, key: IdempotencyKey = None
-) -> Job:
-    """Adapt sources to labelled rows, sent as JSON or as a CSV file."""
+    request: Request,
+    response: Response,
+    wait: Wait = 0,
+    key: IdempotencyKey = None,
+    dry_run: DryRunQuery = False,
+) -> Job | Response:
+    """Adapt sources to labelled rows, sent as JSON or as a file."""
     resources = resources_of(request)
     body = await read_body(request, TransferJson, TransferForm, limit="max_table_mb")
+    if dry_run or body.dry_run:
+        return _described(await asyncio.to_thread(service.check_job, resources, body))
     job_id = await asyncio.to_thread(service.submit, resources, body, key)
     response.headers["Location"] = f"{JOBS}/{job_id}"
     return await resources.queue.wait(job_id, wait)
@@ -67,17 +83,37 @@ async def submit_job(
     "/models/{ref}/refit",
     status_code=202,
     response_model=TransferJob,
-    openapi_extra=request_body(LabelledJson, LabelledForm, example=ADDED, form={}),
+    responses=DRY,
+    openapi_extra=request_body(RefitJson, RefitForm, example=ADDED, form={}),
 )
 async def refit(
-    request: Request, response: Response, ref: Ref, wait: Wait = 0, key: IdempotencyKey = None
-) -> Job:
+    request: Request,
+    response: Response,
+    ref: Ref,
+    wait: Wait = 0,
+    key: IdempotencyKey = None,
+    dry_run: DryRunQuery = False,
+) -> Job | Response:
     """Fit a model's next version, on its stored rows and these. A row sent again counts once."""
     resources = resources_of(request)
-    body = await read_body(request, LabelledJson, LabelledForm, limit="max_table_mb")
-    job_id = await asyncio.to_thread(service.refit, resources, Reference.parse(ref), body, key)
+    body = await read_body(request, RefitJson, RefitForm, limit="max_table_mb")
+    model = Reference.parse(ref)
+    if dry_run or body.dry_run:
+        return _described(await asyncio.to_thread(service.check_refit, resources, model, body))
+    job_id = await asyncio.to_thread(service.refit, resources, model, body, key)
     response.headers["Location"] = f"{JOBS}/{job_id}"
     return await resources.queue.wait(job_id, wait)
+
+
+def _described(checked: service.Checked) -> Response:
+    plan = checked.plan
+    reply = DryRun(
+        sources=[source.model for source in plan.sources],
+        skipped=plan.skipped or [],
+        features=plan.features,
+        table=plan.table,
+    )
+    return Response(reply.model_dump_json(), media_type="application/json")
 
 
 @router.get(JOBS)

@@ -1,6 +1,6 @@
 """A job's labelled rows in the worker: with those of the model that it extends, and in groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -16,7 +16,8 @@ from app.models.training import Training
 from app.settings import Settings
 from app.storage.blobs import unpack_arrays
 from app.storage.store import Store
-from app.tables.numbers import check_size
+from app.tables.columns import Projection, merged
+from app.tables.sheet import check_size
 from app.transfer.plan import FEWEST_UNASKED_GROUPS, Plan
 from app.transfer.report import Grouping, Refit
 
@@ -34,6 +35,7 @@ class Rows:
 def gather(
     store: Store, plan: Plan, packed: bytes, settings: Settings
 ) -> tuple[Rows, Refit | None]:
+    """For a refit, the plan's columns take up the categories of the stored rows."""
     sent = Rows(**unpack_arrays(packed))
     if not plan.extends:
         return sent, None
@@ -50,8 +52,10 @@ def gather(
             "Send the rows again.",
         )
     stored = Training.unpack(store.blobs.read(manifest.blobs["arrays"]))
-    old = np.c_[stored.rows, stored.target]
-    new = beyond(np.c_[sent.rows, sent.target], sent.labels, old, stored.labels)
+    columns = merged([*manifest.columns, *plan.columns])
+    stored = replace(stored, rows=Projection(manifest.columns, columns)(stored.rows))
+    sent, plan.columns = replace(sent, rows=Projection(plan.columns, columns)(sent.rows)), columns
+    new = beyond(np.c_[sent.rows, sent.target], sent.labels, stored.labelled, stored.labels)
     rows = Rows(
         *(np.concatenate([getattr(stored, name), part[new]]) for name, part in vars(sent).items())
     )
@@ -67,7 +71,7 @@ def group(plan: Plan, rows: Rows) -> tuple[Indices, Grouping]:
         labelled = np.where(rows.labels == NO_LABEL, -1 - each, rows.labels)
         links[f"the column {quoted(plan.sample_id)}"] = _first_equal(labelled)
     if not plan.group:
-        links["identical features"] = _first_equal(rows.rows + 0.0)
+        links["identical features"] = _first_equal(np.nan_to_num(rows.rows, nan=np.inf) + 0.0)
     links = {name: first for name, first in links.items() if (first != each).any()}
 
     # All links if that leaves enough groups; else each by itself; else none.

@@ -5,17 +5,22 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, Field
 
 from app.http.bodies import Body, ColumnNames, File
+from app.http.rows import FILE, LabelledForm, LabelledJson, TableRequest
 from app.jobs.records import Job, JobSummary
 from app.models.references import Name
 from app.tables.json_rows import JsonTable
 from app.transfer.learners import as_list
-from app.transfer.plan import Options
+from app.transfer.plan import Options, Skipped, Usage
 from app.transfer.report import Report
 
 MOST_SOURCES = 100
 
 
-class TransferRequest(Options, Body):
+class Trial(Body):
+    dry_run: bool = Field(False, description="Check and describe the table, and fit nothing.")
+
+
+class TransferRequest(Options, TableRequest, Trial):
     name: Name = Field(description="The new model's name. Using one again makes its next version.")
     sources: Annotated[list[str], BeforeValidator(as_list)] = Field(
         min_length=1,
@@ -27,6 +32,9 @@ class TransferRequest(Options, Body):
         description="The columns that the learner reads; by default, the sources'. For a source "
         "without names, the table's names for its columns, in order.",
     )
+    categorical: list[str] = Field(
+        [], description="Those of `features` that are categories, though they look like numbers."
+    )
 
 
 class TransferJson(TransferRequest):
@@ -37,8 +45,25 @@ class TransferJson(TransferRequest):
 
 
 class TransferForm(TransferRequest):
-    data: File = Field(alias="file", description="A CSV file.")
+    data: File = Field(alias="file", description=FILE)
     target: str = Field(description="The column to predict.")
+
+
+class RefitJson(LabelledJson, Trial):
+    pass
+
+
+class RefitForm(LabelledForm, Trial):
+    pass
+
+
+class DryRun(BaseModel):
+    """The fields are those of the report."""
+
+    sources: list[str]
+    skipped: list[Skipped]
+    features: list[str]
+    table: Usage | None
 
 
 class TransferJob(Job):

@@ -1,5 +1,6 @@
 """Runs in the worker's child process: fits a job's plan, and publishes the model."""
 
+import asyncio
 import time
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from app.compile.learners import compile_learner
 from app.jobs import records
 from app.methods.auto import auto, auto_grid
+from app.methods.encoding import Encoding
 from app.methods.folds import assign_folds
 from app.methods.sample import Sample
 from app.methods.search import Grid
@@ -17,7 +19,7 @@ from app.models.manifest import SourceUse, TransferredManifest
 from app.models.training import Training
 from app.settings import Settings
 from app.storage.store import Store
-from app.tables.columns import locate
+from app.tables.headers import locate
 from app.transfer.calls import call_sources
 from app.transfer.learners import LEARNERS
 from app.transfer.plan import Plan
@@ -33,9 +35,11 @@ def run(settings: Settings, job_id: str) -> None:
     plan = Plan.model_validate(planned)
     rows, refit = gather(store, plan, packed, settings)
     groups, grouping = group(plan, rows)
-    called, skipped = call_sources(ModelCache(store, settings), plan, rows)
+    called, skipped = asyncio.run(call_sources(ModelCache(store, settings), plan, rows))
+    features = locate(plan.features, plan.names)
+    encoding = Encoding.fit(rows.rows, {at: plan.columns[at].type == "category" for at in features})
     sample = Sample(
-        x=rows.rows[:, locate(plan.features, plan.names)],
+        x=encoding.apply(rows.rows),
         y=rows.target,
         sources=np.column_stack([source.predictions for source in called]),
         folds=assign_folds(groups, plan.folds, plan.seed),
@@ -52,6 +56,8 @@ def run(settings: Settings, job_id: str) -> None:
         folds=sample.folds,
         sources=found.search.sample.sources,
         residuals=found.residuals,
+        encoding=encoding,
+        probes={at: source.probe for at, source in enumerate(called) if source.probe},
         guard=found.guard,
         kernel=found.kernel,
     )

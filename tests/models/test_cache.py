@@ -7,10 +7,11 @@ from app.compile.graph import Graph
 from app.errors import NotFound
 from app.models import catalogue
 from app.models.cache import ModelCache
-from app.models.manifest import GraphManifest, unnamed_columns
+from app.models.manifest import GraphManifest
 from app.models.references import Reference
 from app.settings import Settings
 from app.storage.migrate import open_store
+from app.tables.columns import number_columns
 
 
 @pytest.fixture
@@ -23,7 +24,7 @@ def racing(tmp_path, monkeypatch):
         content = graph.finish(graph.op("Add", "features", version))
         with store.blobs.staged({"graph": content}) as blobs, store.engine.begin() as connection:
             catalogue.publish(
-                connection, "m", GraphManifest(columns=unnamed_columns(1), blobs=blobs)
+                connection, "m", GraphManifest(columns=number_columns("x"), blobs=blobs)
             )
 
     def delete_then_read(blob):

@@ -8,6 +8,7 @@ NEW = measurements(500, seed=1)
 
 @pytest.fixture(scope="module")
 def lab(service):
+    service.register_callable("wave", "wave")
     service.fit("line", "partner", measurements(), method="paper", learners="ridge")
     return service.fit("lab", "partner", measurements(60))["model"]
 
@@ -43,7 +44,12 @@ def test_intervals_cover_new_rows(service, lab):
         ({"model": "partner", "interval": 0.9}, 422, "not_transferred", "partner:1"),
         ({"features": ["c", "b", "a"]}, 422, "features_mismatch", "its own columns"),
         ({"data": [{"a": 1, "b": 2}]}, 422, "missing_column", "'c'"),
-        ({"data": [[1, 2, 3], [1, None, 3]]}, 422, "missing_value", "Row 2, column 'b'"),
+        (
+            {"model": "wave", "data": [[1, 2, 3], [1, None, 3]]},
+            422,
+            "missing_value",
+            "Row 2, column 'b'",
+        ),
         ({"model": "line", "data": [[1, 1e308, 3]]}, 422, "unusable_prediction", "row 1"),
     ],
 )

@@ -5,95 +5,78 @@ import warnings
 
 import numpy as np
 import pytest
-import sklearn
+import skops.io
 from sklearn import linear_model
 from sklearn.compose import TransformedTargetRegressor as Target
-from sklearn.ensemble import ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
-from sklearn.model_selection import KFold
-from sklearn.neural_network import MLPRegressor
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import (
-    FunctionTransformer,
-    MaxAbsScaler,
-    MinMaxScaler,
-    RobustScaler,
-    StandardScaler,
-)
-from sklearn.svm import SVR
-from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
+from sklearn.decomposition import NMF
+from sklearn.ensemble import RandomForestClassifier, VotingRegressor
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.model_selection import GridSearchCV
+from sklearn.multioutput import MultiOutputRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, PowerTransformer, StandardScaler
 
-from app.compile import estimators  # noqa: F401
-from app.compile.estimators.rules import RULES
 from tests.service import FEATURES, measurements, ok, problem, saved
+from tests.sources import zoo
+from tests.sources.zoo import forest, ridge
 
 ROWS = measurements(120)
 X, Y = ROWS[FEATURES] * [1, 20, 0.01] + [0, 300, 1], np.exp(ROWS.y / 4)
 NEW = measurements(200, seed=1)[FEATURES] * [3, 60, 0.03] + [0, 300, 1]
 
 
-def ridge():
-    return linear_model.Ridge()
-
-
-def forest():
-    return RandomForestRegressor(5, random_state=0)
-
-
-def mlp(**settings):
-    return make_pipeline(StandardScaler(), MLPRegressor(max_iter=10, random_state=0, **settings))
-
-
-MODELS = {
-    **{
-        cls.__name__: make_pipeline(StandardScaler(), cls())
-        for cls in RULES
-        if cls.__module__.startswith("sklearn.linear_model")
-    },
-    "no intercept": linear_model.LinearRegression(fit_intercept=False),
-    "own folds": linear_model.LassoCV(cv=KFold(3)),
-    "a range": linear_model.RidgeCV(range(1, 10)),
-    "tweedie log": make_pipeline(StandardScaler(), linear_model.TweedieRegressor(power=1.5)),
-    "forest": RandomForestRegressor(30, oob_score=True, random_state=np.random.RandomState(0)),
-    "extra trees": ExtraTreesRegressor(5),
-    "tree": DecisionTreeRegressor(),
-    "extra tree": ExtraTreeRegressor(),
-    "one leaf": DecisionTreeRegressor(min_samples_split=1000),
-    "scaled forest": make_pipeline(StandardScaler(), forest()),
-    **{name: mlp(activation=name) for name in ("relu", "tanh", "logistic", "identity")},
-    "poisson mlp": mlp(loss="poisson", hidden_layer_sizes=(8, 4)),
-    "sgd mlp": mlp(solver="sgd", early_stopping=True),
-    "lbfgs mlp": mlp(solver="lbfgs"),
-    "not centred": make_pipeline(StandardScaler(with_mean=False), ridge()),
-    "only centred": make_pipeline(StandardScaler(with_std=False), ridge()),
-    "robust": make_pipeline(RobustScaler(), forest()),
-    "clipped": make_pipeline(MinMaxScaler((-1, 2), clip=True), ridge()),
-    "max abs": make_pipeline(MaxAbsScaler(clip=True), ridge()),
-    "passthrough": Pipeline([("a", "passthrough"), ("b", mlp())]),
-    "frames inside": make_pipeline(StandardScaler(), ridge()).set_output(transform="pandas"),
-    "plain target": Target(),
-    "scaled target": Target(mlp(), transformer=MinMaxScaler()),
-    "log target": Target(forest(), func=np.log, inverse_func=np.exp),
-    "log1p target": Target(ridge(), func=np.log1p, inverse_func=np.expm1),
-    "log2 target": Target(ridge(), func=np.log2, inverse_func=np.exp2),
-    "root target": Target(ridge(), func=np.sqrt, inverse_func=np.square),
-    "reciprocal target": Target(ridge(), func=np.reciprocal, inverse_func=np.reciprocal),
-    "two steps on the target": Target(
-        ridge(), transformer=make_pipeline(FunctionTransformer(np.log, np.exp), StandardScaler())
-    ),
-}
-
-
-@pytest.mark.parametrize("model", MODELS.values(), ids=MODELS)
-def test_a_model_is_served_exactly(service, name, model):
-    assert service.register(name, model.fit(X, Y))["features"] == FEATURES
-    assert service.predict(name, NEW) == pytest.approx(model.predict(NEW), rel=1e-10, abs=1e-10)
+@pytest.mark.parametrize("kind", zoo.EVERY)
+def test_a_model_is_served_exactly(service, name, kind):
+    with warnings.catch_warnings(action="ignore"):
+        model, new = zoo.fitted(kind)
+        expected = np.ravel(model.predict(new))
+    service.register(name, model, allow_training_data=kind in zoo.HOLDING_ROWS)
+    assert service.predict(name, new) == pytest.approx(expected, rel=1e-9, abs=1e-10)
 
 
 @pytest.mark.parametrize("kind", ["Ridge", "relu", "clipped", "robust", "scaled target"])
 def test_a_model_fitted_in_single_precision_is_served_exactly(service, name, kind):
-    model = sklearn.clone(MODELS[kind]).fit(X.astype("float32"), Y.astype("float32"))
+    model = zoo.EVERY[kind]().fit(X.astype("float32"), Y.astype("float32"))
     service.register(name, model)
     assert service.predict(name, NEW) == pytest.approx(model.predict(NEW), rel=1e-10, abs=1e-10)
+
+
+@pytest.mark.parametrize("kind", ["grid search", "histogram", "log target", "commonest", "by type"])
+def test_skops_files_open(service, name, kind):
+    model, new = zoo.fitted(kind)
+    ok(service.upload(name, skops.io.dumps(model)), 201)
+    assert service.predict(name, new) == pytest.approx(model.predict(new), rel=1e-9)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        ridge(),
+        forest(),
+        zoo.mlp(),
+        zoo.EVERY["pls"](),
+        MultiOutputRegressor(zoo.boosting()),
+        Target(ridge(), transformer=StandardScaler()),
+    ],
+)
+def test_of_several_outputs_the_user_names_one(service, name, model):
+    model.fit(X, np.c_[Y, 10 * ROWS.y])
+    assert "'0', '1'" in problem(service.upload(name, saved(model)), 422, "output_needed")
+    service.register(name, model, output=1)
+    assert service.predict(name, NEW) == pytest.approx(model.predict(NEW)[:, 1])
+
+
+@pytest.mark.parametrize("step", [FunctionTransformer(np.log), PowerTransformer("box-cox")])
+def test_a_tree_does_not_hide_a_value_outside_a_functions_domain(service, name, step):
+    service.register(name, make_pipeline(step, forest()).fit(X.abs(), Y))
+    reply = service.ask(name, X.abs()[:2].assign(a=[1, -1]))
+    assert "row 2" in problem(reply, 422, "unusable_prediction")
+
+
+def test_columns_that_a_model_drops_are_not_asked_for(service, name):
+    model, new = zoo.fitted("marked gaps")
+    assert service.register(name, model)["features"] == FEATURES
+    assert service.predict(name, new[FEATURES]) == pytest.approx(model.predict(new))
 
 
 def test_a_target_that_was_a_column_is_one_output(service, name):
@@ -123,17 +106,6 @@ def test_features_name_a_file_without_names(service, name, features):
     assert registered["features"] == ["1100", "b, c", "true"]
 
 
-def test_only_the_graph_is_kept(service, name):
-    model = RandomForestRegressor(30, oob_score=True, random_state=0).fit(X, Y)
-    model.oob_prediction_[:] = 1234.56789
-    marker, before = np.float64(1234.56789).tobytes(), service.blobs()
-    assert marker in saved(model)
-    assert "one training row" in service.register(name, model)["notes"][0]
-    assert len(service.blobs() - before) == 1
-    stored = [path for path in service.folder.rglob("*") if path.is_file()]
-    assert not any(marker in path.read_bytes() for path in stored)
-
-
 class MakesFolder:
     def __init__(self, path):
         self.path = path
@@ -149,11 +121,6 @@ def test_a_files_code_is_not_run(service, leaves_nothing, tmp_path, nested):
         content, content.coef_ = ridge(), np.array([content], dtype=object)
     assert "mkdir" in problem(service.upload("bad", saved(content)), 422, "forbidden_object")
     assert not (tmp_path / "marker").exists()
-
-
-def from_release(release):
-    content = pickle.dumps(ridge().fit(X, Y))
-    return content.replace(sklearn.__version__.encode(), release.encode())
 
 
 def damaged():
@@ -177,23 +144,39 @@ with warnings.catch_warnings(action="ignore"):
         "not finite": (not_finite(), "corrupt_model", "no finite prediction"),
         "unfitted": (saved(ridge()), "unfitted_model", "before it was fitted"),
         "classifier": (saved(RandomForestClassifier()), "unsupported_model", "classifier"),
-        "holds rows": (saved(SVR().fit(X, Y)), "unsupported_model", "SVR"),
+        "linear classifier": (
+            saved(linear_model.LogisticRegression()),
+            "unsupported_model",
+            "classifier",
+        ),
+        "unfitted steps": (
+            saved(make_pipeline(StandardScaler(), ridge())),
+            "unfitted_model",
+            "fit",
+        ),
+        "unfitted voters": (saved(VotingRegressor(zoo.pair())), "unfitted_model", "fit"),
+        "unfitted process": (saved(GaussianProcessRegressor()), "unfitted_model", "fit"),
+        "no refit": (
+            saved(GridSearchCV(ridge(), {}, refit=False).fit(X, Y)),
+            "unfitted_model",
+            "refit",
+        ),
+        "unknown step": (saved(make_pipeline(NMF(), ridge())), "unsupported_model", "NMF"),
+        "own function": (saved(FunctionTransformer(os.getcwd)), "forbidden_object", "getcwd"),
+        "skops with code": (
+            skops.io.dumps(FunctionTransformer(json.loads)),
+            "forbidden_object",
+            "loads",
+        ),
+        "another zip": (b"PK\x03\x04", "corrupt_model", ".skops"),
         "dictionary": (saved({"model": ridge()}), "unsupported_model", "dict"),
         "scaler": (saved(StandardScaler().fit(X)), "unsupported_model", "StandardScaler"),
-        "outputs": (saved(ridge().fit(X, X)), "unsupported_model", "3 outputs"),
-        "tree outputs": (saved(forest().fit(X, X)), "unsupported_model", "3 outputs"),
-        "old": (from_release("1.0.2"), "unsupported_version", "1.0.2"),
     }
 
 
 @pytest.mark.parametrize(("content", "code", "cause"), REFUSED.values(), ids=REFUSED)
 def test_a_bad_file_is_refused_with_its_cause(service, leaves_nothing, content, code, cause):
     assert cause in problem(service.upload("bad", content), 422, code)
-
-
-def test_the_release_that_wrote_a_file_is_recorded(service, name):
-    origin = ok(service.upload(name, from_release("1.5.2")), 201)["origin"]
-    assert origin == "Ridge (scikit-learn 1.5.2)"
 
 
 @pytest.mark.parametrize("bad", ["../x", "a/b", "a:1", "a@b", ".", "a b", "a\n", "x" * 65])

@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from app.methods.blend import RHOS, TAUS
-from tests.service import FEATURES, measurements, ok, problem
+from tests.service import FEATURES, findings, measurements, ok, problem
 
 ROWS, NEW = measurements(), measurements(300, seed=1)
 
@@ -98,7 +98,8 @@ def test_every_form_of_input_gives_one_model(service, name):
     expected = service.predict(name, NEW).tolist()
 
     def check(job):
-        assert job["report"] == clean | {"rows": {"used": 38, "without_target": 2}}
+        assert job["report"]["rows"] == {"used": 38, "without_target": 2}
+        assert findings(job["report"]) == findings(clean)
         assert service.predict(job["model"], NEW).tolist() == expected
 
     cells = rows.astype(object).where(rows.notna(), None)

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from tests.service import FEATURES, measurements, ok, problem, serve, table
+from tests.service import FEATURES, findings, measurements, ok, problem, serve, table
 
 ROWS, NEW = measurements(), measurements(50, seed=1)
 
@@ -19,7 +19,7 @@ def test_a_refit_is_the_fit_of_all_rows_with_the_same_options(service, name, met
     assert job["model"] == f"{name}:2"
     assert job["report"]["refit"] == {"model": f"{name}:1", "added": 15, "repeated": 5}
     whole = service.fit("whole", "partner", ROWS, **options)["report"]
-    assert job["report"] | {"refit": None} == whole
+    assert findings(job["report"]) == findings(whole)
     assert service.predict(name, NEW).tolist() == service.predict("whole", NEW).tolist()
 
     again = service.post(

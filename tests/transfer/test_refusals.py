@@ -64,7 +64,7 @@ def test_a_bad_request_is_refused_at_once(service, leaves_nothing, fields, code,
         (with_cell("b", "high"), "not_a_number", "Row 3, column 'b': 'high'"),
         (with_cell("y", np.inf), "not_finite", "Row 3, column 'y' is infinite"),
         (with_cell("a", 1e200), "not_finite", "Row 3, column 'a' is 1e+200"),
-        (with_cell("c", None).assign(y=[None, *ROWS.y[1:]]), "missing_value", "Row 3, column 'c'"),
+        (with_cell("c", -999), "suspected_sentinel", "Row 3, column 'c' is -999"),
         (pd.concat([ROWS, ROWS.sum().to_frame().T]), "totals_row", "Row 9"),
     ],
 )

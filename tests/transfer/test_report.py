@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from app.methods.blend import RHOS, TAUS
-from tests.service import FEATURES, measurements, ok, problem, warnings_of
+from tests.service import FEATURES, findings, measurements, ok, problem, warnings_of
 
 ROWS, NEW = measurements(), measurements(300, seed=1)
 
@@ -112,7 +112,7 @@ def test_a_file_groups_as_json_does_and_keeps_no_id(service, name):
     rows.loc[::5, "sample"] = rows["sample"].str.lower() + " "
     fields = {"name": name, "sources": "partner", "target": "y"}
     reply = service.post("/transfer-jobs?wait=60", data=fields, files={"file": rows.to_csv()})
-    assert ok(reply, 202)["report"] == expected
+    assert findings(ok(reply, 202)["report"]) == findings(expected)
     secrets = [word.encode(form) for word in ("SECRET", "secret") for form in ("utf-8", "utf-32le")]
     assert not any(secret in blob.read_bytes() for blob in service.blobs() for secret in secrets)
 

@@ -1,5 +1,16 @@
 """The scikit-learn estimators that can be compiled. Importing a module registers its rules."""
 
-from app.compile.estimators import composite, linear, network, scalers, trees
-
-__all__ = ["composite", "linear", "network", "scalers", "trees"]
+from app.compile.estimators import (  # noqa: F401
+    boosting,
+    composite,
+    curves,
+    encoders,
+    ensembles,
+    kernels,
+    linear,
+    neighbours,
+    network,
+    projections,
+    scalers,
+    trees,
+)

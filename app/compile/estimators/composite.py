@@ -1,52 +1,46 @@
-"""Pipelines and transformed targets."""
+"""Pipelines, transformers side by side, and transformed targets."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.compose import TransformedTargetRegressor
-from sklearn.pipeline import Pipeline
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from app.compile.estimators.rules import Rule, emit, probe, register, rule_for, unsupported, usual
-from app.compile.graph import Graph, Value
+from app.compile.estimators.rules import (
+    Rule,
+    inverse_transform,
+    plain,
+    predict,
+    probe,
+    probe_in_turn,
+    register,
+    transform,
+)
+from app.compile.graph import Value
+from app.compile.source import SourceGraph
 from app.methods.arrays import Matrix
-
-# What a target may be transformed by, and what undoes it.
-FUNCTIONS = ("log", "log1p", "log2", "sqrt", "exp", "expm1", "exp2", "square", "reciprocal")
-INVERSES: dict[object, Callable[[Graph, Value], Value]] = {
-    None: lambda graph, x: x,
-    np.exp: lambda graph, x: graph.op("Exp", x),
-    # exp(x) − 1 would lose the digits of a small x.
-    np.expm1: lambda graph, x: graph.op(
-        "Mul", graph.op("Tanh", graph.op("Div", x, 2)), graph.op("Add", graph.op("Exp", x), 1)
-    ),
-    np.exp2: lambda graph, x: graph.op("Pow", 2, x),
-    np.square: lambda graph, x: graph.op("Mul", x, x),
-    np.reciprocal: lambda graph, x: graph.op("Div", 1, x),
-}
 
 
 def _steps(pipeline: Any) -> list[Any]:
     return [step for _, step in pipeline.steps if step not in (None, "passthrough")]
 
 
-def _pipeline(graph: Graph, pipeline: Any, x: Value) -> Value:
-    for step in _steps(pipeline):
-        x = emit(graph, step, x)
+def _through(graph: SourceGraph, steps: list[Any], x: Value) -> Value:
+    for step in steps:
+        x = transform(graph, step, x)
     return x
 
 
-def _invert(graph: Graph, transformer: Any, x: Value) -> Value:
-    invert = rule_for(transformer).invert
-    if invert is None:
-        raise unsupported(f"{type(transformer).__name__} on the target")
-    return invert(graph, transformer, x)
+def _predict(graph: SourceGraph, pipeline: Any, x: Value) -> Value:
+    *steps, last = _steps(pipeline)
+    return predict(graph, last, _through(graph, steps, x))
 
 
-def _invert_pipeline(graph: Graph, pipeline: Any, x: Value) -> Value:
+def _invert(graph: SourceGraph, pipeline: Any, x: Value) -> Value:
     for step in reversed(_steps(pipeline)):
-        x = _invert(graph, step, x)
+        x = inverse_transform(graph, step, x)
     return x
 
 
@@ -56,44 +50,103 @@ def _probe_pipeline(pipeline: Any, rows: Matrix, rng: np.random.Generator) -> Ma
     return rows
 
 
-def _function(graph: Graph, transformer: Any, x: Value) -> Value:
-    if transformer.func is not None:
-        raise unsupported("FunctionTransformer on the features")
-    return x
+def _weighted(graph: SourceGraph, model: Any, name: str, x: Value) -> Value:
+    weight = (model.transformer_weights or {}).get(name)
+    return x if weight is None else graph.op("Mul", x, weight)
 
 
-def _invert_function(graph: Graph, transformer: Any, x: Value) -> Value:
-    if transformer.inverse_func not in INVERSES or transformer.inv_kw_args:
-        raise unsupported(f"The inverse function {transformer.inverse_func!r}")
-    return INVERSES[transformer.inverse_func](graph, x)
+def _branches(model: Any) -> Iterator[tuple[str, Any, list[int]]]:
+    return (branch for branch in model.transformers_ if branch[1] != "drop" and branch[2])
 
 
-def _transformed_target(graph: Graph, model: Any, x: Value) -> Value:
-    return _invert(graph, model.transformer_, emit(graph, model.regressor_, x))
+def _mend_columns(model: Any) -> None:
+    """Columns go by position, since they may have been given as objects that are not unpickled."""
+    places = {name: list(map(int, at)) for name, at in model._transformer_to_input_indices.items()}
+    model.transformers_ = [
+        (name, FunctionTransformer() if step == "passthrough" else step, places.get(name, []))
+        for name, step, _ in model.transformers_
+    ]
+    model._columns = [places[name] for name, *_ in model.transformers]
+
+
+def _by_column(graph: SourceGraph, model: Any, x: Value) -> Value:
+    parts = {}
+    for name, step, columns in _branches(model):
+        span = model.output_indices_[name]
+        part = _weighted(graph, model, name, transform(graph, step, graph.branch(x, columns)))
+        parts[part] = span.stop - span.start
+    return graph.join(parts)
+
+
+def _probe_columns(model: Any, rows: Matrix, rng: np.random.Generator) -> Matrix:
+    inputs = plain(model, rows[:, :0], rng)
+    for name, step, columns in _branches(model):
+        its = probe(step, rows[:, model.output_indices_[name]], rng)
+        if its.shape[1] == len(columns):
+            inputs[:, columns] = its
+    return inputs
+
+
+def _united(union: Any) -> dict[str, Any]:
+    return {
+        name: FunctionTransformer() if step == "passthrough" else step
+        for name, step in union.transformer_list
+        if step != "drop"
+    }
+
+
+def _union(graph: SourceGraph, union: Any, x: Value) -> Value:
+    parts = (_weighted(graph, union, n, transform(graph, s, x)) for n, s in _united(union).items())
+    return graph.op("Concat", *parts, axis=1)
+
+
+def _probe_union(union: Any, rows: Matrix, rng: np.random.Generator) -> Matrix:
+    fitted = [step for step in _united(union).values() if hasattr(step, "n_features_in_")]
+    return probe_in_turn(fitted, rows, rng)
+
+
+def _transformed_target(graph: SourceGraph, model: Any, x: Value) -> Value:
+    # A scaler of several targets makes a column for each of them.
+    scaled = inverse_transform(graph, model.transformer_, predict(graph, model.regressor_, x))
+    count = getattr(model.transformer_, "n_features_in_", 1)
+    every = graph.op("Add", scaled, np.zeros(count))
+    return graph.take(every, [graph.output_of(count)])
 
 
 register(
-    Rule(_pipeline, _invert_pipeline, _steps, _probe_pipeline, lambda p: usual(_steps(p)[0])),
+    Rule(
+        _predict,
+        lambda graph, pipeline, x: _through(graph, _steps(pipeline), x),
+        _invert,
+        parts=_steps,
+        probe=_probe_pipeline,
+        learns=False,
+    ),
     Pipeline,
 )
 register(
     Rule(
-        _function,
-        _invert_function,
-        needs=tuple(
-            f"{module}.{name}"
-            for module in ("numpy", "numpy._core._multiarray_umath", "numpy.core._multiarray_umath")
-            for name in FUNCTIONS
-        ),
+        transform=_by_column,
+        parts=lambda model: [step for _, step, _ in _branches(model)],
+        probe=_probe_columns,
+        mend=_mend_columns,
     ),
-    FunctionTransformer,
+    ColumnTransformer,
+)
+register(
+    Rule(
+        transform=_union,
+        parts=lambda union: list(_united(union).values()),
+        probe=_probe_union,
+        learns=False,
+    ),
+    FeatureUnion,
 )
 register(
     Rule(
         _transformed_target,
         parts=lambda model: [model.regressor_, model.transformer_],
         probe=lambda model, rows, rng: probe(model.regressor_, rows, rng),
-        usual=lambda model: usual(model.regressor_),
     ),
     TransformedTargetRegressor,
 )

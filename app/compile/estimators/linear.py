@@ -4,36 +4,40 @@ from typing import Any
 
 import numpy as np
 from sklearn import linear_model
+from sklearn.dummy import DummyRegressor
+from sklearn.svm import LinearSVR
 
-from app.compile.estimators.rules import Rule, register, require_one_output
-from app.compile.graph import Graph, Value
+from app.compile.estimators.rules import Rule, predict, probe, register
+from app.compile.graph import Value
+from app.compile.source import SourceGraph
 
-SPLITTERS = (
-    "GroupKFold",
-    "KFold",
-    "LeaveOneGroupOut",
-    "LeaveOneOut",
-    "PredefinedSplit",
-    "RepeatedKFold",
-    "ShuffleSplit",
-    "TimeSeriesSplit",
+LOSSES = ("HalfGammaLoss", "HalfPoissonLoss", "HalfTweedieLoss", "HalfTweedieLossIdentity")
+LINKS = ("IdentityLink", "Interval", "LogLink")
+LOSS_NEEDS = (
+    *(f"sklearn._loss.link.{name}" for name in LINKS),
+    *(f"sklearn._loss.loss.{name}" for name in LOSSES),
 )
 
 
-def _linear(graph: Graph, model: Any, x: Value) -> Value:
+def linear(graph: SourceGraph, model: Any, x: Value) -> Value:
     coefficients = np.atleast_2d(model.coef_)
-    require_one_output(len(coefficients))
-    return graph.affine(x, coefficients.T, model.intercept_)
+    at = graph.output_of(len(coefficients))
+    intercepts = np.broadcast_to(model.intercept_, len(coefficients))
+    return graph.affine(x, coefficients[at, :, None], intercepts[at])
 
 
-def _generalised(graph: Graph, model: Any, x: Value) -> Value:
-    linear = _linear(graph, model, x)
-    is_log = type(model._base_loss.link).__name__ == "LogLink"
-    return graph.op("Exp", linear) if is_log else linear
+def linked(graph: SourceGraph, loss: Any, x: Value) -> Value:
+    return graph.op("Exp", x) if type(loss.link).__name__ == "LogLink" else x
+
+
+def _constant(graph: SourceGraph, model: Any, x: Value) -> Value:
+    zeros = graph.op("Mul", graph.fill(graph.take(x, [0]), 0), 0)
+    return graph.op("Add", zeros, np.ravel(model.constant_)[graph.output_of(model.n_outputs_)])
 
 
 register(
-    Rule(_linear, needs=tuple(f"sklearn.model_selection._split.{name}" for name in SPLITTERS)),
+    Rule(linear),
+    LinearSVR,
     linear_model.ARDRegression,
     linear_model.BayesianRidge,
     linear_model.ElasticNet,
@@ -47,6 +51,8 @@ register(
     linear_model.LassoLarsCV,
     linear_model.LassoLarsIC,
     linear_model.LinearRegression,
+    linear_model.MultiTaskElasticNet,
+    linear_model.MultiTaskLasso,
     linear_model.OrthogonalMatchingPursuit,
     linear_model.OrthogonalMatchingPursuitCV,
     linear_model.QuantileRegressor,
@@ -55,18 +61,21 @@ register(
     linear_model.SGDRegressor,
     linear_model.TheilSenRegressor,
 )
-
-LOSSES = ("HalfGammaLoss", "HalfPoissonLoss", "HalfTweedieLoss", "HalfTweedieLossIdentity")
 register(
     Rule(
-        _generalised,
-        needs=(
-            *(f"sklearn._loss.link.{name}" for name in ("IdentityLink", "Interval", "LogLink")),
-            *(f"sklearn._loss.loss.{name}" for name in LOSSES),
-            *(f"sklearn._loss._loss.Cy{name}" for name in LOSSES),
-        ),
+        lambda graph, model, x: linked(graph, model._base_loss, linear(graph, model, x)),
+        needs=LOSS_NEEDS,
     ),
     linear_model.GammaRegressor,
     linear_model.PoissonRegressor,
     linear_model.TweedieRegressor,
 )
+register(
+    Rule(
+        lambda graph, model, x: predict(graph, model.estimator_, x),
+        parts=lambda model: [model.estimator_],
+        probe=lambda model, rows, rng: probe(model.estimator_, rows, rng),
+    ),
+    linear_model.RANSACRegressor,
+)
+register(Rule(_constant), DummyRegressor)

@@ -6,16 +6,21 @@ import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor, RandomForestRegressor
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
-from app.compile.estimators.rules import Rule, register, require_one_output
-from app.compile.graph import Graph, Value
+from app.compile.estimators.rules import Rule, plain, register
+from app.compile.graph import Value
+from app.compile.source import SourceGraph
+from app.compile.splits import Tree, at_thresholds, emit_sum
 from app.methods.arrays import Matrix
-from app.methods.learner import Trees
 
 TREES = (DecisionTreeRegressor, ExtraTreeRegressor)
 
 
-def _members(model: Any) -> list[Any]:
-    return [model] if isinstance(model, TREES) else list(model.estimators_)
+def members(model: Any) -> list[Any]:
+    return [model] if isinstance(model, TREES) else _flat(model.estimators_)
+
+
+def _flat(estimators: Any) -> list[Any]:
+    return list(estimators.ravel()) if isinstance(estimators, np.ndarray) else estimators
 
 
 def _check(tree: Any, features: int) -> None:
@@ -33,42 +38,41 @@ def _check(tree: Any, features: int) -> None:
         raise ValueError("a tree's nodes are damaged")
 
 
-def _gather(model: Any) -> Trees:
-    trees = [member.tree_ for member in _members(model)]
-    for tree in trees:
-        require_one_output(tree.n_outputs)
-        _check(tree, model.n_features_in_)
-    counts = [tree.node_count for tree in trees]
-    roots = np.cumsum([0, *counts[:-1]])
-    offsets = np.repeat(roots, counts)
-    feature, threshold, left, right, value = (
-        np.concatenate([getattr(tree, field).ravel() for tree in trees])
-        for field in ("feature", "threshold", "children_left", "children_right", "value")
-    )
-    return Trees(
-        roots, feature, threshold, np.where(left < 0, -1, left + offsets), right + offsets, value
-    )
+def _trees(model: Any, output: int = 0) -> list[Tree]:
+    return [
+        Tree(
+            feature=tree.feature,
+            threshold=tree.threshold,
+            left=tree.children_left,
+            right=tree.children_right,
+            value=tree.value[:, output, 0],
+            missing_left=tree.missing_go_to_left,
+        )
+        for tree in (member.tree_ for member in members(model))
+    ]
 
 
-def _trees(graph: Graph, model: Any, x: Value) -> Value:
+def sum_of_trees(graph: SourceGraph, model: Any, x: Value) -> Value:
+    for member in members(model):
+        _check(member.tree_, model.n_features_in_)
+    trees = _trees(model, graph.output_of(members(model)[0].tree_.n_outputs))
     # scikit-learn rounds a tree's input to float32, which decides rows near a threshold.
-    return graph.trees(graph.through_float32(x), _gather(model))
+    return emit_sum(graph, graph.through_float32(x), model.n_features_in_, trees)
 
 
-def _at_thresholds(model: Any, rows: Matrix, rng: np.random.Generator) -> Matrix:
-    """Half of the rows get each value on or just beside one of its feature's thresholds."""
-    trees, rows = _gather(model), rows.copy()
-    splits = np.flatnonzero((trees.left >= 0) & np.isfinite(trees.threshold))
-    splits = rng.permutation(splits)[: rows.size]
-    near = rows[::2]
-    for feature in np.unique(trees.feature[splits]):
-        thresholds = trees.threshold[splits[trees.feature[splits] == feature]]
-        nudges = rng.choice([-1e-7, -1e-9, 0, 1e-9, 1e-7], len(near))
-        near[:, feature] = rng.choice(thresholds, len(near)) * (1 + nudges)
-    return rows
+def _mean(graph: SourceGraph, model: Any, x: Value) -> Value:
+    return graph.op("Div", sum_of_trees(graph, model, x), len(members(model)))
 
 
-register(Rule(_trees, probe=_at_thresholds, needs=("sklearn.tree._tree.Tree",)), *TREES)
-register(
-    Rule(_trees, parts=_members, probe=_at_thresholds), ExtraTreesRegressor, RandomForestRegressor
-)
+def probe_trees(model: Any, rows: Matrix, rng: np.random.Generator) -> Matrix:
+    return at_thresholds(_trees(model), plain(model, rows, rng), rng)
+
+
+def _note(model: Any) -> str | None:
+    if (model.tree_.n_node_samples == 1).any():
+        return "Some leaves of its trees hold one training row, so their values are its label."
+    return None
+
+
+register(Rule(_mean, probe=probe_trees, note=_note, needs=("sklearn.tree._tree.Tree",)), *TREES)
+register(Rule(_mean, parts=members, probe=probe_trees), ExtraTreesRegressor, RandomForestRegressor)

@@ -1,0 +1,1 @@
+"""Models that stay with their owner, and are called over HTTP."""

@@ -1,0 +1,107 @@
+"""Finding columns in a user's header."""
+
+import difflib
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from app.errors import Invalid, listed, quoted
+from app.tables.columns import Column, names_of
+
+MOST_GUESSES = 5
+
+
+def loosely(name: str) -> str:
+    """Without case, stray spaces and line breaks. Some libraries write _ for a space."""
+    return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
+
+
+def locate(
+    wanted: Sequence[str], header: Sequence[str], aliases: Sequence[str | None] = ()
+) -> list[int]:
+    """Each wanted name's position. Case and spaces count only where they tell names apart."""
+    exact = defaultdict(list)
+    for position, name in enumerate(header):
+        exact[name].append(position)
+    found = [exact.get(name, []) for name in wanted]
+    if not all(found):
+        loose, claimed = defaultdict(list), set(wanted)
+        for position, name in enumerate(header):
+            if name not in claimed:
+                loose[loosely(name)].append(position)
+        for names in wanted, aliases:
+            for at, other in enumerate(names):
+                if other is not None and not found[at]:
+                    found[at] = loose.pop(loosely(other), [])
+        if missing := [name for name, places in zip(wanted, found, strict=True) if not places]:
+            spare = [header[at] for places in loose.values() for at in places]
+            raise _missing(missing, spare, header)
+    for name, places in zip(wanted, found, strict=True):
+        if len(places) > 1:
+            raise Invalid(
+                "duplicate_column",
+                f"The table has {len(places)} columns named {quoted(name)}. Keep one of them.",
+            )
+    return [places[0] for places in found]
+
+
+def find(columns: Sequence[Column], header: Sequence[str]) -> list[int]:
+    return locate(names_of(columns), header, [column.alias for column in columns])
+
+
+def nearest(name: str, others: Iterable[str]) -> str | None:
+    """The one that a person would take for `name`: a misspelling, or one with a unit added."""
+    plain, wanted = {loosely(other[:100]): other for other in others}, loosely(name[:100])
+    begun = [key for key in plain if key and (key.startswith(wanted) or wanted.startswith(key))]
+    close = difflib.get_close_matches(wanted, plain, 1, 0.7)
+    close = close or difflib.get_close_matches(wanted, begun, 1, 0)
+    return plain[close[0]] if close else None
+
+
+def _missing(missing: list[str], spare: list[str], header: Sequence[str]) -> Invalid:
+    guesses = [
+        f"{quoted(guess)} for {quoted(name)}"
+        for name in missing[:MOST_GUESSES]
+        if (guess := nearest(name, spare))
+    ]
+    hint = f" Did you mean {', '.join(guesses)}? `rename` maps headers." if guesses else ""
+    return Invalid(
+        "missing_column",
+        f"The table has no column {listed(missing)}.{hint} Its columns are {listed(list(header))}.",
+    )
+
+
+def renamed(columns: Sequence[Column], rename: Mapping[str, str]) -> list[Column]:
+    """The columns under the user's headers. `rename` maps those to the columns' own names."""
+    if not rename:
+        return list(columns)
+    headers, own = {name: header for header, name in rename.items()}, set(names_of(columns))
+    loose = {loosely(name): header for name, header in headers.items() if name not in own}
+    changed = [
+        column.changed(name=header, alias=None)
+        if (header := headers.get(column.name) or loose.get(loosely(column.name)))
+        else column
+        for column in columns
+    ]
+    if len(set(names := names_of(changed))) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise Invalid(
+            "invalid_rename",
+            f"`rename` gives {quoted(twice)} to another column, so say which one is "
+            f"{quoted(twice)} too.",
+        )
+    return changed
+
+
+def check_rename(rename: Mapping[str, str], known: Sequence[str]) -> None:
+    """A line that does nothing is a slip, and could let the wrong column be read."""
+    plain = set(map(loosely, known))
+    for name in rename.values():
+        if loosely(name) not in plain:
+            guess = nearest(name, known)
+            raise Invalid(
+                "invalid_rename",
+                f"`rename` maps the table's headers to the model's, and {quoted(name)} is not "
+                f"among those: {listed(list(known))}."
+                + (f" Did you mean {quoted(guess)}?" if guess else ""),
+            )

@@ -1,0 +1,70 @@
+"""Which of a table's columns and rows a job uses, and why it leaves out the others."""
+
+import numpy as np
+
+from app.methods.encoding import FEWEST_ROWS, common_levels
+from app.tables.frame import Frame
+from app.tables.headers import find, loosely
+from app.tables.sheet import Sheet
+from app.transfer.plan import LeftColumn, LeftRows, Plan, Usage, UsedColumn
+
+MOST_LISTED = 100
+
+
+def describe(sheet: Sheet, table: Frame, plan: Plan, *, with_target: bool) -> Usage:
+    """`with_target` says that the table's last column was one of the sheet's."""
+    count = len(plan.columns)
+    places = find(table.columns[: count + with_target], sheet.names)
+    used = [_used(plan, table, at, sheet.names[places[at]]) for at in range(count)]
+    read = set(places)
+    left = [
+        LeftColumn(name=name, reason=_why_left(name, plan))
+        for at, name in enumerate(sheet.names)
+        if at not in read and (name.strip(" ,;") or at < max(read))
+    ]
+    gaps = {
+        "It is empty.": np.setdiff1d(np.arange(sheet.positions[-1]), sheet.positions),
+        "It has no target.": np.setdiff1d(sheet.positions, table.positions),
+    }
+    return Usage(
+        sheet=sheet.title,
+        columns=used,
+        target=sheet.names[places[-1]] if with_target else None,
+        columns_left_out=left,
+        rows=len(table.values),
+        rows_left_out=[
+            LeftRows(reason=reason, count=len(rows), rows=(rows[:MOST_LISTED] + 1).tolist())
+            for reason, rows in gaps.items()
+            if len(rows)
+        ],
+    )
+
+
+def _used(plan: Plan, table: Frame, at: int, header: str) -> UsedColumn:
+    column, values = plan.columns[at], table.values[:, at]
+    seen, note = values[~np.isnan(values)], None
+    readers = [source.model for source in plan.sources if column.name in source.columns]
+    if column.name in plan.features and not plan.extends:
+        if len(levels := np.unique(seen)) < 2:
+            note = f"It has {'one' if len(levels) else 'no'} value, so it teaches nothing."
+        elif column.type == "category" and (rare := len(levels) - len(common_levels(seen))):
+            note = (
+                f"{rare} of its {len(levels)} categories count as one for the learners, which "
+                f"tell apart only the commonest, with {FEWEST_ROWS} rows or more."
+            )
+    return UsedColumn(
+        name=column.name,
+        header=header,
+        type=column.type,
+        read_by=readers + ["learners"] * (column.name in plan.features),
+        missing=len(values) - len(seen),
+        note=note,
+    )
+
+
+def _why_left(name: str, plan: Plan) -> str:
+    if not name.strip():
+        return "It has no name."
+    if plan.sample_id and loosely(name) == loosely(plan.sample_id):
+        return "It only tells samples apart."
+    return "No source reads it, and it is not among `features`."
