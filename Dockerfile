@@ -1,6 +1,11 @@
 FROM python:3.11-slim-bookworm
 
 ENV PYTHONUNBUFFERED=1 PIP_DISABLE_PIP_VERSION_CHECK=1 TAURHO_STORE=/data
+# LightGBM needs OpenMP. Debian keeps only a package's latest version, so it cannot be pinned.
+# hadolint ignore=DL3008
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/*
 WORKDIR /src
 COPY requirements.lock ./
 RUN pip install --no-cache-dir --requirement requirements.lock

@@ -8,6 +8,7 @@ x-taurho: &taurho
     TAURHO_DATABASE_URL: postgresql://taurho:${POSTGRES_PASSWORD:-taurho}@db/taurho
     TAURHO_API_KEY: ${TAURHO_API_KEY:-}
     TAURHO_DEMO: ${TAURHO_DEMO:-true}
+    TAURHO_REMOTE_HOSTS: ${TAURHO_REMOTE_HOSTS:-}
     TAURHO_KEY_COMMAND: docker compose exec -T api taurho key
   volumes:
     - store:/data
@@ -42,7 +43,7 @@ services:
   worker:
     <<: *taurho
     command: [taurho, worker, --heartbeat, /tmp/heartbeat]
-    networks: [private]
+    networks: [default, private]
     healthcheck:
       test: [CMD-SHELL, "find /tmp/heartbeat -newermt '30 seconds ago' | grep -q ."]
       interval: 5s

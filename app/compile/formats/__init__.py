@@ -11,6 +11,7 @@ FORMATS = {
     rb"PK\x03\x04": "skops_files",
     rb"\x08": "onnx_files",
     rb"\s*\{": "xgboost_files",
+    rb"(?s)[^\x80].{130,200}gb(tree|linear)": "xgboost_files",  # Its old form, to be told so.
     rb"(\xef\xbb\xbf)?tree\r?\n": "lightgbm_files",
     rb"": "pickles",
 }

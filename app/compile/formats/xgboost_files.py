@@ -74,8 +74,8 @@ def open_file(content: bytes) -> Any:
     except (xgboost.core.XGBoostError, UnicodeError) as error:
         raise Invalid(
             "corrupt_model",
-            "The file is damaged, or is not what XGBoost's save_model('model.json') writes. "
-            "Save a LightGBM model with save_model('model.txt'). A dump of either cannot be read.",
+            "The file is damaged, a dump, or in XGBoost's old binary form. Save an XGBoost model "
+            "with save_model('model.json'), and a LightGBM one with save_model('model.txt').",
         ) from error
 
 
