@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from app.http.bodies import Body, ColumnNames, File
 from app.models.references import Name
 from app.tables.json_rows import JsonTable
+from app.tables.sheet import as_text
 
 HEADER_NAME, HEADER_VALUE = r"[A-Za-z0-9_-]+", r"[!-~]([ -~]*[!-~])?"
 # These say where a request goes and what its body is.
@@ -25,12 +26,18 @@ def _check_headers(headers: dict[str, str]) -> dict[str, str]:
     return headers
 
 
+def _as_texts(values: object) -> object:
+    if not isinstance(values, list):
+        return values
+    return [as_text(value) if isinstance(value, int | float) else value for value in values]
+
+
 class SourceRequest(Body):
     name: Name
     output: Annotated[str | None, BeforeValidator(lambda v: str(v) if type(v) is int else v)] = (
         Field(None, description="Of several outputs, one's name or its position from 0.")
     )
-    categories: dict[str, ColumnNames] = Field(
+    categories: dict[str, Annotated[ColumnNames, BeforeValidator(_as_texts)]] = Field(
         {}, description="The values of each column of text, where the model does not list them."
     )
     takes_missing: bool = Field(

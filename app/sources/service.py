@@ -127,10 +127,11 @@ def _columns(request: SourceJson) -> list[Column]:
 
 
 def _check_categories(request: SourceFile | SourceJson, columns: list[Column]) -> None:
-    texts = names_of(column for column in columns if column.type == "category")
+    texts = names_of(column for column in columns if column.categories or column.levels)
     for name in request.categories.keys() - texts:
         raise Invalid(
-            "features_mismatch", f"`categories`: the model has no column of text {quoted(name)}."
+            "features_mismatch",
+            f"`categories`: the model has no column of categories {quoted(name)}.",
         )
 
 

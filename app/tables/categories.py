@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.methods.arrays import Indices, Vector
+from app.tables.headers import loosely
 from app.tables.sheet import NO_TEXT, Markers
 
 NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
@@ -15,6 +16,9 @@ LIKE_A_NUMBER = re.compile(
     re.IGNORECASE,
 )
 LONGEST_NUMBER = 40
+# Three letters in a row, with one that formulas seldom have. In those, case counts: Co is not CO,
+# and c1ccccc1 is not C1CCCCC1.
+WORD = re.compile(r"(?=[a-z]{3})[a-z]{0,2}[adegtuwy]")
 
 
 def holds_numbers(texts: Sequence[str], rows: Indices, markers: Markers) -> bool:
@@ -28,22 +32,31 @@ def holds_numbers(texts: Sequence[str], rows: Indices, markers: Markers) -> bool
     return bool(by_rows or 2 * numeric.sum() >= filled.sum())
 
 
+def _meaning(text: str) -> object:
+    """What stays when a spreadsheet writes 7 for 007, or a person Water for water."""
+    if NUMBER.fullmatch(text):
+        return float(text)
+    word = loosely(text).removesuffix(".")
+    return word if WORD.search(word) else text
+
+
 def code(
     texts: Sequence[str], rows: Indices, known: Sequence[str], markers: Markers
 ) -> tuple[Vector, list[str]]:
     """Each row's position in `known` followed by the other categories; and those others."""
-    codes = {name: float(at) for at, name in enumerate(known)}
-    # A spreadsheet writes 7 for 007 and 7.0. That is safe while no two categories are one number.
-    numbers = [(float(name), at) for name, at in codes.items() if NUMBER.fullmatch(name)]
-    by_value = dict(numbers) if len(dict(numbers)) == len(numbers) else {}
+    codes, alike = {name: at for at, name in enumerate(known)}, dict[object, int | None]()
+    if not codes.keys() >= set(texts):
+        for name, at in codes.items():
+            # Where the model tells two spellings apart, a third is neither.
+            alike[_meaning(name)] = None if _meaning(name) in alike else at
     found = np.full(len(texts), np.nan)
     for at in np.unique(rows):
-        text = texts[at]
-        value = float(text) if NUMBER.fullmatch(text) else None
-        if text in markers.texts or value in markers.numbers:
+        text, meaning = texts[at], _meaning(texts[at])
+        if text in markers.texts or meaning in markers.numbers:
             continue
-        if text not in codes and value in by_value:
-            found[at] = by_value[value]
-        elif text in codes or text not in NO_TEXT:
-            found[at] = codes.setdefault(text, len(codes))
+        if text in codes:
+            found[at] = codes[text]
+        elif text not in NO_TEXT:
+            same = alike.setdefault(meaning, len(codes))
+            found[at] = codes.setdefault(text, len(codes)) if same in (None, len(codes)) else same
     return found[rows], list(codes)[len(known) :]

@@ -71,7 +71,10 @@ def group(plan: Plan, rows: Rows) -> tuple[Indices, Grouping]:
         labelled = np.where(rows.labels == NO_LABEL, -1 - each, rows.labels)
         links[f"the column {quoted(plan.sample_id)}"] = _first_equal(labelled)
     if not plan.group:
-        links["identical features"] = _first_equal(np.nan_to_num(rows.rows, nan=np.inf) + 0.0)
+        # Rows that are mostly missing are equal only in what is not known of them.
+        is_blank = np.isnan(rows.rows).mean(axis=1) > 0.5
+        values = np.nan_to_num(rows.rows, nan=np.inf) + 0.0
+        links["identical features"] = _first_equal(np.c_[values, np.where(is_blank, each, -1)])
     links = {name: first for name, first in links.items() if (first != each).any()}
 
     # All links if that leaves enough groups; else each by itself; else none.

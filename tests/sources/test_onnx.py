@@ -101,6 +101,18 @@ def test_an_input_of_text_takes_the_listed_categories(service, name):
     problem(service.ask(name, rows.assign(metal="Zn")), 422, "unknown_category")
 
 
+def test_numbers_that_a_graph_encodes_are_listed_too(service, name):
+    model = graph(
+        "(int64[N] a) => (float[N, 1] y)",
+        "marks = ai.onnx.ml.OneHotEncoder<cats_int64s = [4, 6], zeros = 0>(a) y = MatMul(marks, w)",
+        "float[2, 1] w = {10, 20}",
+    )
+    problem(upload(service, name, model, features="a"), 422, "categories_needed")
+    ok(upload(service, name, model, features="a", categories='{"a": [4, 6]}'), 201)
+    assert service.predict(name, ROWS[:2].assign(a=[6, 4])).tolist() == [20, 10]
+    problem(service.ask(name, ROWS.assign(a=5)), 422, "unknown_category")
+
+
 def test_a_graph_gets_missing_values_only_on_the_users_word(service, name):
     model = graph(
         "(float[N, 1] x) => (float[N, 1] y)",

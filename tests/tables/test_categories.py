@@ -50,6 +50,14 @@ def test_every_form_gives_the_same_categories(known, cells):
         assert np.array_equal(found[:, 0], [*range(len(known)), np.nan], equal_nan=True)
 
 
+def test_spellings_of_one_word_are_one_category_and_symbols_are_not():
+    cells = ["Water", "water.", "WATER", "low", "LOW", "Co", "CO", "c1ccccc1", "C1CCCCC1"]
+    table = frame_of([{"k": cell} for cell in cells], [category(takes_others=True)])
+    assert table.values[:, 0].tolist() == [0, 0, 0, 1, 1, 2, 3, 4, 5]
+    table = frame_of([{"k": cell} for cell in cells[:4]], [category("Low", "water", "WATER")])
+    assert table.values[:, 0].tolist() == [3, 4, 2, 0]
+
+
 def test_case_tells_categories_apart_and_the_likely_one_is_suggested():
     with pytest.raises(Invalid, match=r"Row 2, column 'k'.* 'CO'\. Did you mean 'Co'"):
         frame_of("k\nFe\nCO\n", [category("Co", "Fe")]).accepted()

@@ -117,6 +117,14 @@ def test_a_sentinel_is_fitted_only_on_the_users_word_and_then_stays_missing(serv
     problem(refit(service, name, NEW[:1].assign(c=9999)), 422, "suspected_sentinel")
 
 
+def test_rows_are_not_replicates_for_being_blank(service, name):
+    rows = pd.concat(
+        [ROWS, ROWS[:2].assign(c=np.nan), ROWS[:2].assign(c=np.nan)], ignore_index=True
+    )
+    rows.loc[10:19, FEATURES] = np.nan
+    assert service.fit(name, "partner", rows)["report"]["grouping"]["rows"] == 4
+
+
 def test_a_fraction_stays_one_in_a_column_that_was_whole(service, name):
     rows = ROWS.assign(b=np.arange(40) % 5).eval("y = 10 * b")
     service.fit(name, "partner", rows)

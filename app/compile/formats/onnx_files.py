@@ -129,7 +129,8 @@ def _columns(inputs: list[Input], named: bool, wishes: Wishes) -> list[Column]:
     columns = []
     for name, kind in zip(names, kinds, strict=True):
         if kind != TensorProto.STRING:
-            columns.append(Column(name=name, whole=kind in INTEGERS))
+            levels = list(map(float, wishes.categories.get(name, []))) or None
+            columns.append(Column(name=name, whole=kind in INTEGERS, levels=levels))
         elif name in wishes.categories:
             columns.append(Column(name=name, type="category", categories=wishes.categories[name]))
         else:
@@ -159,7 +160,16 @@ def _output_widths(
             np.array(cells[: one.width], dtype).reshape(one.shape),
             cells[one.width :],
         )
-    found = zip(model.graph.output, session.run(None, feed), strict=True)
+    try:
+        found = zip(model.graph.output, session.run(None, feed), strict=True)
+    except Exception as error:
+        if "Unknown Category" not in str(error):
+            raise
+        raise Invalid(
+            "categories_needed",
+            "The graph takes only certain values in some column. List those of each such column "
+            "in `categories`, even if they are numbers.",
+        ) from error
     widths = {o.name: v.size for o, v in found if isinstance(v, np.ndarray) and v.dtype.kind == "f"}
     if not widths:
         raise not_a_regressor("The ONNX model gives no real numbers, so it")
