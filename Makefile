@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test lint lock
+.PHONY: run test lint lock kserve
 
 run: $(INSTALLED)
 	TAURHO_DEMO=true $(BIN)/taurho serve $(if $(PORT),--port $(PORT))
@@ -17,10 +17,14 @@ lint: $(INSTALLED)-dev
 	$(BIN)/mypy app
 	$(BIN)/lint-imports
 
+# KServe's client conflicts with our packages. With this environment, `make test` tries it too.
+kserve: .venv/kserve/installed
+
 # Needs uv. The lock files hold names and versions only, so they work with any package index.
 lock:
 	$(COMPILE) --output-file requirements.lock
 	$(COMPILE) --extra dev --constraint requirements.lock --output-file requirements-dev.lock
+	echo kserve | $(subst pyproject.toml,-,$(COMPILE)) --output-file requirements-kserve.lock
 
 $(INSTALLED): pyproject.toml requirements.lock
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "taurho needs Python 3.11 or later: make PYTHON=python3.11")'
@@ -31,4 +35,9 @@ $(INSTALLED): pyproject.toml requirements.lock
 
 $(INSTALLED)-dev: $(INSTALLED) requirements-dev.lock
 	$(BIN)/pip install --quiet --requirement requirements-dev.lock
+	touch $@
+
+.venv/kserve/installed: requirements-kserve.lock | $(INSTALLED)
+	$(BIN)/python -m venv .venv/kserve
+	.venv/kserve/bin/pip install --quiet --no-compile --requirement requirements-kserve.lock
 	touch $@

@@ -1,7 +1,7 @@
 """The operator's settings, read from TAURHO_* environment variables."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     remote_hosts: Annotated[list[str], NoDecode, BeforeValidator(_words)] = []
     remote_seconds: PositiveFloat = 30
     remote_check_seconds: PositiveFloat = 60
+    log_level: Annotated[Literal["info", "warning", "error"], BeforeValidator(str.lower)] = "info"
     demo: bool = False
     worker_jobs: PositiveInt = 2
     cache_mb: PositiveInt = 500
@@ -35,6 +36,7 @@ class Settings(BaseSettings):
     max_unpacked_mb: PositiveInt = 1000
     max_compile_seconds: PositiveFloat = 120
     max_table_mb: PositiveInt = 100
+    max_batch_mb: PositiveInt = 1000
     max_reply_mb: PositiveInt = 10
     max_columns: PositiveInt = 5000
     min_job_rows: PositiveInt = 5

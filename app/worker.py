@@ -1,6 +1,7 @@
 """The worker: takes jobs from the DBOS queue, and runs each in a child process."""
 
 import asyncio
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -13,6 +14,8 @@ from app.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW
 from app.settings import Settings
 from app.storage.migrate import open_store
 from app.storage.store import Store
+
+log = logging.getLogger(__name__)
 
 TASKS = {"transfer": "app.transfer.task:run"}
 ATTEMPTS = 3
@@ -32,6 +35,7 @@ def working(settings: Settings, children: Children) -> Iterator[Store]:
         log_level="WARNING",
     )
     DBOS(config=config)
+    DBOS.logger.handlers, DBOS.logger.propagate = [], True  # Into our own format.
 
     # `_run` raises only if the database is away, which is worth waiting out.
     @DBOS.step(retries_allowed=True, max_attempts=1000, max_interval_seconds=10)
@@ -69,6 +73,7 @@ async def _run(job_id: str, store: Store, settings: Settings, children: Children
                 )
             work = children.call(TASKS[kind], settings, job_id, seconds=settings.max_job_seconds)
             await _unless_cancelled(asyncio.create_task(work), store, job_id)
+            log.info("job ended", extra={"fields": {"job": job_id}})
             return
         except asyncio.CancelledError:
             records.pause(store, job_id)
@@ -83,6 +88,7 @@ async def _run(job_id: str, store: Store, settings: Settings, children: Children
             )
         except Problem as raised:
             problem = raised
+        log.info("job failed", extra={"fields": {"job": job_id, "code": problem.code}})
         with suppress(Conflict):  # It was cancelled meanwhile.
             await asyncio.to_thread(records.abandon, store, job_id, problem)
 

@@ -1,6 +1,5 @@
 """The `taurho` command. Each command imports what it needs, so that `--help` is quick."""
 
-import logging
 import os
 import sys
 from pathlib import Path
@@ -33,21 +32,33 @@ def _settings() -> "Settings":
 
 
 def _set_up_service() -> "Settings":
+    from app import logs
+
     os.umask(0o077)  # The store holds users' rows.
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    return _settings()
+    settings = _settings()
+    logs.set_up(settings.log_level)
+    return settings
 
 
 @cli.command()
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8000,
-    worker: Annotated[bool, typer.Option(help="Run a worker beside the API.")] = True,
+    worker: Annotated[bool, typer.Option(help="Run a worker for jobs beside the API.")] = True,
+    workers: Annotated[int, typer.Option(min=1, max=256, help="How many API processes.")] = 1,
 ) -> None:
     """Serve the API."""
     from app.cli.serve import run_api
 
-    run_api(_set_up_service(), host, port, with_worker=worker)
+    run_api(_set_up_service(), host, port, with_worker=worker, processes=workers)
+
+
+@cli.command(hidden=True)
+def api(listener: int, parent: Annotated[int, typer.Option()]) -> None:
+    """One of the further processes of `serve --workers`."""
+    from app.cli.serve import join_api
+
+    join_api(_set_up_service(), listener, parent)
 
 
 @cli.command()

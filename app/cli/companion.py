@@ -1,33 +1,42 @@
-"""The worker that `taurho serve` keeps beside the API."""
+"""The processes that `taurho serve` keeps beside itself: the worker, and further API processes."""
 
 import logging
 import socket
 import subprocess
 import sys
 import threading
+from collections.abc import Callable, Sequence
 
 log = logging.getLogger(__name__)
 
 RESTART_SECONDS = 1
-STOP_SECONDS = 5
+STOP_SECONDS = 7
 
 
 class Companion:
-    """Starts a worker, and starts it again if it dies. The worker ends when its socket closes."""
+    """Starts a taurho command, and starts it again if it dies. It ends when its socket closes."""
 
-    def __init__(self) -> None:
-        self._stopping = threading.Event()
+    def __init__(self, command: Sequence[str], files: Sequence[int] = ()) -> None:
+        self._command, self._files, self._stopping = command, files, threading.Event()
         self._start()
 
     def _start(self) -> None:
         self._link, theirs = socket.socketpair()
         with theirs:
-            argv = [sys.executable, "-P", "-m", "app", "worker", "--parent", str(theirs.fileno())]
-            self._process = subprocess.Popen(argv, pass_fds=[theirs.fileno()])
+            argv = [
+                sys.executable,
+                "-P",
+                "-m",
+                "app",
+                *self._command,
+                "--parent",
+                str(theirs.fileno()),
+            ]
+            self._process = subprocess.Popen(argv, pass_fds=[theirs.fileno(), *self._files])
 
     def wait_until_ready(self) -> None:
         if not self._link.recv(1):
-            sys.exit("The worker did not start.")
+            sys.exit(f"The {self._command[0]} process did not start.")
         threading.Thread(target=self._restart, daemon=True).start()
 
     def _restart(self) -> None:
@@ -35,15 +44,37 @@ class Companion:
             status = self._process.wait()
             if self._stopping.wait(RESTART_SECONDS):
                 return
-            log.warning("The worker ended with status %s, and is started again", status)
+            log.warning(
+                "The %s process ended with status %s, and is started again",
+                self._command[0],
+                status,
+            )
             self._link.close()
             self._start()
 
+    def stop(self) -> None:
+        if not self._stopping.is_set():
+            self._stopping.set()
+            self._process.terminate()
+
     def close(self) -> None:
-        self._stopping.set()
-        self._process.terminate()
+        self.stop()
         try:
             self._process.wait(STOP_SECONDS)
         except subprocess.TimeoutExpired:
             self._process.kill()
         self._link.close()
+
+
+def follow(parent: int, stop: Callable[[], object]) -> None:
+    """In a companion: say that it is ready, and call `stop` once its parent has ended."""
+
+    def wait() -> None:
+        try:
+            with socket.socket(fileno=parent) as link:
+                link.sendall(b"!")
+                link.recv(1)
+        finally:
+            stop()
+
+    threading.Thread(target=wait, daemon=True).start()

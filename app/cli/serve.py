@@ -3,47 +3,86 @@
 import asyncio
 import gc
 import json
+import os
 import shlex
 import signal
 import socket
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
-from app.cli.companion import Companion
+from app.cli.companion import Companion, follow
 from app.jobs.children import Children
 from app.settings import Settings
 
+if TYPE_CHECKING:
+    from uvicorn import Server
+
+    from app.http.resources import Resources
+
+# How long a thread that runs Python may keep the event loop waiting.
+SWITCH_SECONDS = 0.0005
 UPLOADS_AT_ONCE = 2
 PRELOAD = "app.sources.upload", "app.compile.formats.pickles"
 
 
-def run_api(settings: Settings, host: str, port: int, *, with_worker: bool) -> None:
+def run_api(settings: Settings, host: str, port: int, *, with_worker: bool, processes: int) -> None:
     # uvicorn raises the signal again once it has stopped, and this then lets us clean up.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as stack:
         listener = stack.enter_context(_bind(host, port))
+        counts = stack.enter_context(TemporaryDirectory(prefix="taurho-metrics-"))
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts  # Before the library is imported.
         # The worker starts first, so that it loads while the rest does.
-        companion = stack.enter_context(closing(Companion())) if with_worker else None
-        import uvicorn
-
-        from app.demo.seed import seed
-        from app.main import create_app, open_resources
-
-        children = Children(["app.cli.commands", *PRELOAD], UPLOADS_AT_ONCE)
-        resources = open_resources(settings, children)
-        app = create_app(resources)
-        if companion:
+        worker = [stack.enter_context(closing(Companion(["worker"])))] if with_worker else []
+        server, resources = _server(settings)
+        for companion in worker:
             companion.wait_until_ready()
         if settings.demo:
+            from app.demo.seed import seed
+
             asyncio.run(seed(resources))
-        config = uvicorn.Config(
-            app, log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=5
-        )
-        gc.freeze()  # Else a full collection of all that was imported stalls some request.
+        command, files = ["api", str(listener.fileno())], [listener.fileno()]
+        others = [
+            stack.enter_context(closing(Companion(command, files))) for _ in range(processes - 1)
+        ]
+        for companion in others:
+            companion.wait_until_ready()
+            stack.callback(companion.stop)
         listener.listen()
         print(_welcome(settings, host, port), flush=True)
-        uvicorn.Server(config).run([listener])
+        server.run([listener])
+
+
+def join_api(settings: Settings, listener: int, parent: int) -> None:
+    """Answer on the socket of the `serve` that started this, and end with it."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    server, _ = _server(settings)
+    follow(parent, lambda: setattr(server, "should_exit", True))
+    server.run([socket.socket(fileno=listener)])
+
+
+def _server(settings: Settings) -> tuple["Server", "Resources"]:
+    children = Children(["app.cli.commands", *PRELOAD], UPLOADS_AT_ONCE)
+    import uvicorn
+
+    from app.main import create_app, open_resources
+
+    resources = open_resources(settings, children)
+    config = uvicorn.Config(
+        create_app(resources),
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        ws="none",
+        timeout_graceful_shutdown=5,
+    )
+    gc.freeze()  # Else a full collection of all that was imported stalls some request.
+    sys.setswitchinterval(SWITCH_SECONDS)
+    return uvicorn.Server(config), resources
 
 
 def _bind(host: str, port: int) -> socket.socket:

@@ -3,10 +3,10 @@
 import asyncio
 import logging
 import signal
-import socket
 import threading
 from pathlib import Path
 
+from app.cli.companion import follow
 from app.jobs.children import Children
 from app.settings import Settings
 
@@ -29,7 +29,7 @@ def run_worker(settings: Settings, heartbeat: Path | None, parent: int | None) -
     with working(settings, children) as store:
         asyncio.run(children.call("gc:enable", seconds=60))  # Returns once children can start.
         if parent is not None:
-            threading.Thread(target=_follow, args=(parent, stop), daemon=True).start()
+            follow(parent, stop.set)
         while not stop.is_set():
             if heartbeat:
                 try:
@@ -38,12 +38,3 @@ def run_worker(settings: Settings, heartbeat: Path | None, parent: int | None) -
                 except OperationalError:
                     log.warning("The database does not answer")
             stop.wait(HEARTBEAT_SECONDS)
-
-
-def _follow(parent: int, stop: threading.Event) -> None:
-    try:
-        with socket.socket(fileno=parent) as link:
-            link.sendall(b"!")
-            link.recv(1)
-    finally:
-        stop.set()

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from pydantic import BaseModel, PositiveInt
+
 from app.errors import Invalid
 from app.methods.arrays import Matrix, Vector
 from app.tables.columns import Column
 
 WAY_OUT = "Any model can be registered as a Python callable or a remote endpoint instead."
+PROPERTY = "taurho"
 Predict = Callable[[Matrix], Vector]
 Load = Callable[[bytes, int], Predict]
 """Opens a graph as it will be served, with the most rows in a batch."""
@@ -42,10 +45,24 @@ class Compiled:
     batch_rows: int
     notes: list[str] = field(default_factory=list)
     usual: dict[int, tuple[float, float]] = field(default_factory=dict)
+    holds_rows: bool = False
     foreign: bool = False
     """Whether the graph is the user's own."""
     doubt: str | None = None
     """Why it may be kept only if a `check` table agrees."""
+
+
+class Description(BaseModel):
+    """What an exported file says of itself, as JSON in its metadata."""
+
+    model: str
+    columns: list[Column]
+    named: bool
+    holds_rows: bool
+    batch_rows: PositiveInt
+
+    def properties(self) -> dict[str, str]:
+        return {PROPERTY: self.model_dump_json()}
 
 
 def stand_in_names(count: int) -> list[str]:

@@ -25,7 +25,7 @@ def compile_estimator(estimator: Any, releases: list[str], wishes: Wishes, load:
         first = _first_fitted(estimator)
         parts = list(walk(estimator))
         holders = (type(part).__name__ for part in parts if rule_for(part).holds_data(part))
-        notes = wishes.check_privacy(next(holders, None))
+        notes = wishes.check_privacy(holder := next(holders, None))
         names = [str(name) for name in getattr(first, "feature_names_in_", [])]
         graph = SourceGraph(int(first.n_features_in_), wishes.output, is_named=bool(names))
         content = graph.finish(predict(graph, estimator, "features"))
@@ -58,12 +58,15 @@ def compile_estimator(estimator: Any, releases: list[str], wishes: Wishes, load:
         named=bool(names),
         origin=f"{classes} (scikit-learn {releases[0]})",
         batch_rows=graph.batch_rows,
-        notes=notes + list(dict.fromkeys(filter(None, (rule_for(p).note(p) for p in parts)))),
+        notes=notes
+        + graph.notes[:3]
+        + list(dict.fromkeys(filter(None, (rule_for(p).note(p) for p in parts)))),
         usual={
             at: slot.usual
             for at, slot in enumerate(slots)
             if slot.usual and 0 < slot.usual[1] < math.inf
         },
+        holds_rows=bool(holder),
         doubt=doubt_of(releases),
     )
 

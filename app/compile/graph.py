@@ -20,6 +20,7 @@ class Graph:
     def __init__(self, **widths: int) -> None:
         """Each keyword names an input, and gives its number of columns."""
         self._widths = widths
+        self._opsets = dict(OPSETS)
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
 
@@ -120,7 +121,7 @@ class Graph:
             attributes.add(name=name, type="INTS", ints=values.astype(int).tolist())
         return total
 
-    def finish(self, prediction: Value) -> bytes:
+    def finish(self, prediction: Value, properties: dict[str, str] | None = None) -> bytes:
         """The serialised graph, whose one output is `prediction`, of shape (n, 1)."""
         self._nodes.append(helper.make_node("Identity", [prediction], ["prediction"]))
         *inputs, output = (
@@ -128,7 +129,8 @@ class Graph:
             for name, width in [*self._widths.items(), ("prediction", 1)]
         )
         graph = helper.make_graph(self._nodes, "taurho", inputs, [output], self._constants)
-        opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
+        opsets = [helper.make_opsetid(domain, version) for domain, version in self._opsets.items()]
         model = helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+        helper.set_model_props(model, properties or {})
         serialised: bytes = model.SerializeToString()
         return serialised

@@ -12,6 +12,7 @@ from onnx import TensorProto, numpy_helper
 
 from app.compile.compiled import unsupported
 from app.compile.graph import Graph, Value
+from app.errors import quoted
 from app.methods.arrays import Matrix
 from app.outputs import choose_output
 from app.tables.columns import Column
@@ -20,6 +21,7 @@ from app.tables.sheet import as_text
 OTHER = "\0other"
 # The numbers that one step of a batch may hold.
 BATCH_NUMBERS = 2_000_000
+ROUNDING = {"Exp", "Log", "MatMul", "Pow", "ReduceL1", "ReduceL2", "Sin", "Tanh"}
 
 
 @dataclass
@@ -30,6 +32,8 @@ class Slot:
     """Its categories, each with the model's own spelling."""
     levels: list[float] = field(default_factory=list)
     """Numbers that the model reads as categories."""
+    spellings: list[float] = field(default_factory=list)
+    """Levels in float32, as a table writes them."""
     strict: bool = False
     """Whether the model takes only those categories."""
     whole: bool = False
@@ -46,9 +50,9 @@ class Slot:
             name=name,
             type="category" if self.texts else "number",
             categories=list(self.texts),
-            takes_others=bool(self.texts) and not self.strict,
+            takes_others=bool(self.texts or self.levels) and not self.strict,
             takes_missing=self.takes_missing,
-            levels=self.levels if self.levels and self.strict else None,
+            levels=sorted({*self.levels, *self.spellings}) or None,
             whole=self.whole,
         )
 
@@ -72,6 +76,8 @@ class SourceGraph(Graph):
         self.slots = [Slot() for _ in range(width)]
         self.copies: dict[Value, Sequence[Copy | None]] = {"features": list(map(Copy, self.slots))}
         self.batch_rows = max(1, BATCH_NUMBERS // width)
+        self.rounded: list[Value] = []
+        self.notes: list[str] = []
         self.needed = list(range(width))
         self._output, self._is_named, self._domains = output, is_named, list[Value]()
         self._branches: dict[Value, tuple[Sequence[int], TensorProto]] = {}
@@ -126,13 +132,18 @@ class SourceGraph(Graph):
             raise unsupported("An encoder of values that an earlier step has computed")
         slot = copy.slot if copy else Slot()
         slot.strict |= strict
+        keys: dict[float, int]
         if any(map(is_text, rows)):
             # Of two that differ only in outer spaces, a table's cell is the one without.
             for value in sorted(rows, key=lambda value: as_text(value) != str(value)):
-                slot.texts.setdefault(as_text(value), value)
+                if slot.texts.setdefault(as_text(value), value) != value:
+                    self.notes.append(f"Its category {quoted(value)} is read without outer spaces.")
             keys = {at: rows[text] for at, text in enumerate(slot.texts.values()) if text in rows}
         else:
-            keys, slot.levels = rows, sorted(map(float, {*slot.levels, *rows}))
+            slot.levels = sorted(map(float, {*slot.levels, *rows}))
+            spelt = {float(str(v)): row for v, row in rows.items() if isinstance(v, np.float32)}
+            slot.spellings += spelt
+            keys = spelt | {float(value): row for value, row in rows.items()}
 
         blanks = [row for row, value in enumerate(categories) if _is_blank(value)]
         if copy and copy.fill is not None:
@@ -144,6 +155,14 @@ class SourceGraph(Graph):
             column, [*keys, np.nan], np.take(table, [*keys.values(), missing, -1], 0)
         )
 
+    def is_rounded(self, x: Value) -> bool:
+        """Whether its last bits may differ from the original's."""
+        rounded = set(self.rounded)
+        for node in self._nodes:
+            if node.op_type in ROUNDING or rounded.intersection(node.input):
+                rounded.update(node.output)
+        return x in rounded
+
     def within_domain(self, x: Value, result: Value) -> Value:
         """Make the prediction NaN where a function of `x` is not finite. A tree would hide that."""
         self._domains.append(self.total(self.op("Mul", self.fill(x, 0, result), 0)))
@@ -153,7 +172,7 @@ class SourceGraph(Graph):
         """`value` where `x` is missing."""
         return self.op("Where", self.op("IsNaN", x), value, otherwise or x)
 
-    def finish(self, prediction: Value) -> bytes:
+    def finish(self, prediction: Value, properties: dict[str, str] | None = None) -> bytes:
         """If the input is read only by branches, the columns that none takes are left out."""
         readers = [node.output[0] for node in self._nodes if "features" in node.input]
         if all(reader in self._branches for reader in readers) and self._is_named:
@@ -163,7 +182,7 @@ class SourceGraph(Graph):
             for columns, constant in branches:
                 places = np.searchsorted(self.needed, columns)
                 constant.CopyFrom(numpy_helper.from_array(places, constant.name))
-        return super().finish(self.op("Sum", prediction, *self._domains))
+        return super().finish(self.op("Sum", prediction, *self._domains), properties)
 
     def allowed(self, rows: Matrix, rng: np.random.Generator) -> Matrix:
         """Made-up rows, changed to hold categories and whole numbers where the model needs them."""

@@ -1,23 +1,27 @@
 """Reading a request that is either JSON or a multipart form with a `file`."""
 
-import asyncio
 from codecs import BOM_UTF8
 from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from fastapi import Request
-from pydantic import AfterValidator, BaseModel, Field, ValidationError, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, Field, InstanceOf, ValidationError, WithJsonSchema
 from pydantic_core import from_json
 from starlette.datastructures import FormData, UploadFile
 from starlette.types import Message
 
-from app.errors import Invalid, TooLarge, listed
+from app.errors import Invalid, TooLarge, listed, quoted
 from app.http.problems import invalid_fields
 from app.http.resources import resources_of
 from app.settings import MB
+from app.tables.number_rows import parse_numbers
+from app.threads import by_size
 
-# A body up to this size is parsed in less time than it takes to hand it to a thread.
-INLINE_BYTES = 64_000
+# Up to this size, arrays would save no time.
+SMALL_BYTES = 4000
+BYTES_A_CELL = 20
 
 
 class Body(BaseModel, extra="forbid", allow_inf_nan=False):
@@ -32,6 +36,9 @@ def _distinct(names: list[str]) -> list[str]:
 
 ColumnNames = Annotated[list[str], Field(min_length=1), AfterValidator(_distinct)]
 File = Annotated[bytes, Field(strict=True), WithJsonSchema({"type": "string", "format": "binary"})]
+Stream = Annotated[InstanceOf[UploadFile], WithJsonSchema({"type": "string", "format": "binary"})]
+"""A file that is left on disk."""
+Shape = TypeVar("Shape", bound=BaseModel)
 Json = TypeVar("Json", bound=Body)
 Form = TypeVar("Form", bound=Body)
 
@@ -40,29 +47,44 @@ async def read_body(
     request: Request, as_json: type[Json], as_form: type[Form], *, limit: str
 ) -> Json | Form:
     """`limit` names the setting that bounds the body's megabytes."""
-    request = _bounded(request, limit)
-    try:
-        if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
-            async with request.form(max_files=5, max_fields=20_000) as form:
-                return as_form.model_validate(await _fields(form, as_form))
-        body = await request.body()
-        if len(body) <= INLINE_BYTES:
-            return _parse(body, as_json)
-        return await asyncio.to_thread(_parse, body, as_json)
-    except ValidationError as error:
-        raise invalid_fields(error.errors(include_input=False)) from None
+    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        body = await read_bytes(request, limit)
+        return await by_size(len(body) / BYTES_A_CELL, lambda: validated(as_json, parse_json(body)))
+    async with read_form(request, as_form, limit) as fields:
+        return fields
 
 
-def _parse(body: bytes, shape: type[Json]) -> Json:
-    # Validating parsed values keeps pydantic from holding a large table in two forms.
+@asynccontextmanager
+async def read_form(request: Request, shape: type[Form], limit: str) -> AsyncIterator[Form]:
+    """A `Stream` stays open while the block lasts."""
+    async with _bounded(request, limit).form(max_files=5, max_fields=20_000) as form:
+        yield validated(shape, await _fields(form, shape), strict=None)
+
+
+async def read_bytes(request: Request, limit: str) -> bytes:
+    if (coding := request.headers.get("content-encoding", "identity")) != "identity":
+        raise Invalid("invalid_request", f"The body is in {quoted(coding)}. Send it uncompressed.")
+    return await _bounded(request, limit).body()
+
+
+def parse_json(body: bytes) -> Any:
+    body = body.removeprefix(BOM_UTF8)
+    if len(body) > SMALL_BYTES and (values := parse_numbers(body)):
+        return values
     try:
-        values = from_json(body.removeprefix(BOM_UTF8))
+        return from_json(body)
     except ValueError as error:
         raise Invalid(
             "invalid_json",
             f"The body is not valid JSON: {error}. To send a file, use a multipart form.",
         ) from None
-    return shape.model_validate(values, strict=True)
+
+
+def validated(shape: type[Shape], values: object, *, strict: bool | None = True) -> Shape:
+    try:
+        return shape.model_validate(values, strict=strict)
+    except ValidationError as error:
+        raise invalid_fields(error.errors(include_input=False)) from None
 
 
 def _bounded(request: Request, limit: str) -> Request:
@@ -91,9 +113,10 @@ async def _fields(form: FormData, shape: type[Body]) -> dict[str, object]:
     An empty field counts as absent.
     """
     fields: dict[str, object] = {}
+    streams = [f.alias for f in shape.model_fields.values() if f.annotation is UploadFile]
     for name in form:
-        values = [
-            await value.read() if isinstance(value, UploadFile) else value
+        values: list[Any] = [
+            await value.read() if isinstance(value, UploadFile) and name not in streams else value
             for value in form.getlist(name)
             if value != ""
         ]

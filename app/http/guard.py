@@ -9,6 +9,7 @@ from app.http import problems
 
 DOCS_FILES = "/docs/static"
 PUBLIC = {"/", "/health/live", "/health/ready", "/docs", "/openapi.json"}
+PUBLIC |= {"/v2/health/live", "/v2/health/ready"}
 
 
 class RequireKey:
@@ -24,7 +25,7 @@ class RequireKey:
             "Send the header `Authorization: Bearer KEY`. "
             "The command `taurho key` prints the key, on the machine where the service runs.",
         )
-        await problems.reply(refusal)(scope, receive, send)
+        await problems.reply(scope["path"], refusal)(scope, receive, send)
 
     def _admits(self, scope: Scope) -> bool:
         if scope["path"] in PUBLIC or scope["path"].startswith(f"{DOCS_FILES}/"):

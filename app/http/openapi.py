@@ -4,18 +4,26 @@ from typing import Any
 
 from app.http.bodies import Body
 from app.http.guard import PUBLIC
-from app.http.problems import MEDIA_TYPE, ProblemBody
+from app.http.problems import INFERENCE, MEDIA_TYPE, ProblemBody
 
 SCHEMAS = "#/components/schemas/{model}"
+INFERENCE_ERROR = {
+    "application/json": {"schema": {"type": "object", "properties": {"error": {"type": "string"}}}}
+}
 
 
 def request_body(
-    as_json: type[Body], as_form: type[Body], *, example: dict[str, Any], form: dict[str, Any]
+    as_json: type[Body] | None,
+    as_form: type[Body],
+    *,
+    example: dict[str, Any],
+    form: dict[str, Any],
 ) -> dict[str, Any]:
     """The `openapi_extra` of a route that calls `read_body`, with an example of each body."""
-    json_schema, form_schema = (
-        shape.model_json_schema(ref_template=SCHEMAS) for shape in (as_json, as_form)
-    )
+    form_schema, content = as_form.model_json_schema(ref_template=SCHEMAS), {}
+    if as_json:
+        json_schema = as_json.model_json_schema(ref_template=SCHEMAS)
+        content["application/json"] = {"schema": json_schema, "example": example}
     fields = {name: {} for name in form_schema["required"]} | form_schema["properties"]
     form_schema["properties"], encoding = fields, {}
     for name, field in fields.items():
@@ -29,10 +37,7 @@ def request_body(
         field["example"] = form.get(name, field.get("default", [] if is_list else ""))
         if is_list:
             encoding[name] = {"style": "form", "explode": True}
-    content = {
-        "application/json": {"schema": json_schema, "example": example},
-        "multipart/form-data": {"schema": form_schema, "encoding": encoding},
-    }
+    content["multipart/form-data"] = {"schema": form_schema, "encoding": encoding}
     return {"requestBody": {"required": True, "content": content}}
 
 
@@ -48,6 +53,7 @@ def complete(document: dict[str, Any]) -> None:
         for operation in operations.values():
             operation["security"] = [] if path in PUBLIC else [{"key": []}]
             operation["responses"].pop("422", None)
-            operation["responses"]["default"] = {"description": "An error", "content": problem}
+            content = INFERENCE_ERROR if f"{path}/".startswith(INFERENCE) else problem
+            operation["responses"]["default"] = {"description": "An error", "content": content}
             for body in operation.get("requestBody", {}).get("content", {}).values():
                 schemas |= body["schema"].pop("$defs", {})

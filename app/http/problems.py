@@ -6,14 +6,18 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from app.errors import Invalid, Problem, Unavailable
+from app.http import observe
 
 MEDIA_TYPE = "application/problem+json"
+# The Open Inference Protocol has a shape of its own for errors.
+INFERENCE = "/v1/", "/v2/"
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}}
 
 
@@ -24,13 +28,18 @@ class ProblemBody(BaseModel):
     detail: str = Field(description="What is wrong, and what to do.")
 
 
-def _reply(status: int, code: str, detail: str, headers: Mapping[str, str] | None) -> Response:
+def _reply(
+    path: str, status: int, code: str, detail: str, headers: Mapping[str, str] | None
+) -> Response:
+    observe.note(code=code)
+    if f"{path}/".startswith(INFERENCE):
+        return JSONResponse({"error": detail}, 400 if status == 422 else status, headers)
     body = ProblemBody(title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
     return Response(body.model_dump_json(), status, headers, MEDIA_TYPE)
 
 
-def reply(problem: Problem) -> Response:
-    return _reply(problem.status, problem.code, problem.detail, HEADERS.get(problem.status))
+def reply(path: str, problem: Problem) -> Response:
+    return _reply(path, problem.status, problem.code, problem.detail, HEADERS.get(problem.status))
 
 
 def invalid_fields(errors: Sequence[Mapping[str, Any]]) -> Invalid:
@@ -47,19 +56,22 @@ def invalid_fields(errors: Sequence[Mapping[str, Any]]) -> Invalid:
 
 
 async def _handle(request: Request, error: Exception) -> Response:
+    path = request.scope["path"]
     match error:
         case Problem():
-            return reply(error)
+            return reply(path, error)
         case RequestValidationError():
-            return reply(invalid_fields(error.errors()))
+            return reply(path, invalid_fields(error.errors()))
         case HTTPException():
             code = HTTPStatus(error.status_code).name.lower()
-            return _reply(error.status_code, code, error.detail, error.headers)
+            return _reply(path, error.status_code, code, error.detail, error.headers)
         case ClientDisconnect():
-            return reply(Invalid("incomplete_body", "The request ended before its body did."))
+            return reply(path, Invalid("incomplete_body", "The request ended before its body did."))
         case OperationalError():
-            return reply(Unavailable("database_unavailable", "The database does not answer."))
-    return reply(Problem("internal_error", "This is a fault in taurho. The log has the details."))
+            return reply(path, Unavailable("database_unavailable", "The database does not answer."))
+    return reply(
+        path, Problem("internal_error", "This is a fault in taurho. The log has the details.")
+    )
 
 
 def install(app: FastAPI) -> None:

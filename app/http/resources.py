@@ -6,7 +6,7 @@ from fastapi import Request
 
 from app.jobs.children import Children
 from app.jobs.queue import JobQueue
-from app.models.cache import ModelCache
+from app.models.served import ServedModels
 from app.settings import Settings
 from app.storage.store import Store
 
@@ -15,7 +15,7 @@ from app.storage.store import Store
 class Resources:
     settings: Settings
     store: Store
-    models: ModelCache
+    models: ServedModels
     queue: JobQueue
     children: Children
 

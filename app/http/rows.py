@@ -1,12 +1,12 @@
 """Requests that bring a table, in more than one feature."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, Field
 
 from app.errors import Invalid, listed
-from app.http.bodies import Body, ColumnNames, File
+from app.http.bodies import Body, ColumnNames, File, Stream
 from app.models.manifest import Manifest
 from app.settings import Settings
 from app.tables.columns import Column
@@ -14,8 +14,8 @@ from app.tables.frame import Frame, read_frame
 from app.tables.headers import check_rename, renamed
 from app.tables.json_rows import JsonTable, is_bare
 from app.tables.labelled import open_labelled, read_labelled
-from app.tables.reader import Table, name_by_position, open_table
-from app.tables.sheet import Markers, Sheet
+from app.tables.reader import Table, name_by_position, open_file, open_table
+from app.tables.sheet import FileSheet, Markers, Sheet
 
 FILE = "A CSV, TSV, xlsx, xls, ods or Parquet file."
 
@@ -62,6 +62,10 @@ class FormRows(RowsRequest):
     data: File = Field(alias="file", description=FILE)
 
 
+class StreamRows(RowsRequest):
+    data: Stream = Field(alias="file", description=FILE)
+
+
 class LabelledJson(Measuring, JsonRows):
     target: str | list[Any] | None = Field(
         None, description="A column or, with bare rows, its values; by default, the model's own."
@@ -74,11 +78,22 @@ class LabelledForm(Measuring, FormRows):
 
 def read_rows(request: JsonRows | FormRows, manifest: Manifest, settings: Settings) -> Frame:
     """Rows that the model accepts."""
-    columns = _columns(request, manifest, [])
+    columns = _columns(request.data, request, manifest, [])
     sheet = open_table(request.data, columns, settings, request.sheet)
     table = read_frame(sheet, columns, _markers(request, manifest))
     table.accepted()
     return table
+
+
+def read_parts(
+    request: StreamRows, manifest: Manifest, settings: Settings
+) -> Generator[tuple[FileSheet, Frame], None, None]:
+    """The same, a part at a time."""
+    columns, markers = _columns(b"", request, manifest, []), _markers(request, manifest)
+    for part in open_file(request.data.file, columns, settings, request.sheet).parts():
+        table = read_frame(part, columns, markers)
+        table.accepted()
+        yield part, table
 
 
 def read_measured(
@@ -87,9 +102,12 @@ def read_measured(
     """The table, and its rows that have a target."""
     if (target := manifest.target if request.target is None else request.target) is None:
         raise Invalid("invalid_target", "The model does not name its `target`, so give it.")
-    columns = _columns(request, manifest, [target] if isinstance(target, str) else [])
-    if isinstance(target, str):
-        target = header_of(target, request)
+    named = (
+        [Column(name=target, alias=manifest.rename.get(target))] if isinstance(target, str) else []
+    )
+    columns = _columns(request.data, request, manifest, named)
+    if named and named[0].name not in request.rename:
+        target = renamed(named, request.rename)[0].name
     sheet = open_labelled(request.data, columns, target, settings, request.sheet)
     table = read_labelled(sheet, columns, target, _markers(request, manifest), settings)
     if not len(table.values):
@@ -113,19 +131,18 @@ def _markers(request: Reading, manifest: Manifest) -> Markers:
 
 
 def _columns(
-    request: JsonRows | FormRows, manifest: Manifest, others: Sequence[str]
+    table: Table, request: RowsRequest, manifest: Manifest, others: Sequence[Column]
 ) -> list[Column]:
     """The model's columns, under the table's names."""
     columns = manifest.columns
     if not manifest.named:
-        columns = name_by_position(request.data, columns, request.features)
+        columns = name_by_position(table, columns, request.features)
     elif request.features not in (None, manifest.names):
         raise Invalid("features_mismatch", "The model names its own columns. Leave `features` out.")
     if not request.rename:
         return columns
-    refuse_bare_rename(request.data, request)
-    # The job's own `rename` may be sent again, and the table's columns may go by a source's names.
-    own = {column.alias: column.name for column in columns if column.alias}
-    rename = {h: own.get(n, n) for h, n in request.rename.items() if manifest.rename.get(h) != n}
-    check_rename(rename, [*(column.name for column in columns), *others])
+    refuse_bare_rename(table, request)
+    # The job's own `rename` may be sent again.
+    rename = {h: name for h, name in request.rename.items() if manifest.rename.get(h) != name}
+    check_rename(rename, [*columns, *others])
     return renamed(columns, rename)

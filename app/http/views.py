@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from app.models.catalogue import Entry
 
-Ref = Annotated[str, Path(description="`name` or `name:version`.")]
+Ref = Annotated[str, Path(description="`name`, `name:version` or `name@alias`.")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Offset = Annotated[int, Query(ge=0, le=1_000_000_000)]
 
@@ -20,6 +20,7 @@ class ModelView(BaseModel):
     features: list[str] | None = Field(description="Its columns, or null if they have no names.")
     feature_count: int
     sources: list[str]
+    aliases: list[str] = []
     origin: str | None = Field(description="What a source was made from.")
     target: str | None = Field(description="The column that a transferred model predicts.")
     notes: list[str]
@@ -29,7 +30,7 @@ class ModelView(BaseModel):
     def of(cls, entry: Entry, **more: Any) -> Self:
         manifest = entry.manifest
         return cls(
-            **entry.reference._asdict(),
+            **entry.reference.key,
             kind=manifest.kind,
             features=manifest.names if manifest.named else None,
             feature_count=len(manifest.columns),

@@ -14,11 +14,13 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.connection import Connection
 
-from app import errors
+from app import errors, logs
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.05
+# A prediction then gets a core at once, while fits use them all.
+NICENESS = 10
 
 
 class ChildDiedError(Exception):
@@ -88,6 +90,8 @@ def _child(parent: Connection, function: str, arguments: Sequence[object]) -> No
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
+    os.nice(NICENESS)
+    logs.set_up("warning")
     parts: list[bytes] = []
     module, _, name = function.partition(":")
     try:
@@ -98,6 +102,8 @@ def _child(parent: Connection, function: str, arguments: Sequence[object]) -> No
     except Exception:
         log.exception("%s failed", function)
         raise SystemExit(1) from None
+    finally:
+        logs.flush()
     for message in json.dumps(answer).encode(), *parts:
         parent.send_bytes(message)
 

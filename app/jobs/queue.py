@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from app.errors import Busy, Conflict
 from app.jobs import records
 from app.jobs.records import Idempotency, Job
+from app.models.served import settle
 from app.settings import Settings
 from app.storage.store import Store
 
@@ -76,9 +77,11 @@ class JobQueue:
             job = await asyncio.to_thread(records.read, self._store, job_id)
             waited = time.monotonic() - start
             if job.status not in records.UNFINISHED or waited >= seconds:
+                if job.model:
+                    await settle()
                 return job
             # The delay stays small beside the time already waited.
-            await asyncio.sleep(min(max(waited / 20, 0.01), 0.5, seconds - waited))
+            await asyncio.sleep(min(max(waited / 20, 0.005), 0.5, seconds - waited))
 
     def cancel(self, job_id: str) -> Job:
         """The worker watches the job's record, and stops the work."""

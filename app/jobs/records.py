@@ -123,7 +123,9 @@ def summaries(store: Store, *, status: Status | None, limit: int, offset: int) -
 
 def start(store: Store, job_id: str) -> tuple[str, int] | None:
     """Count an attempt. Gives the job's kind and its attempts, or None if it has ended."""
-    update = _update_unfinished(job_id).values(status="running", attempts=jobs.c.attempts + 1)
+    update = _update_unfinished(job_id).values(
+        status="running", attempts=jobs.c.attempts + 1, started_at=now()
+    )
     with store.engine.begin() as connection:
         row = connection.execute(update.returning(jobs.c.kind, jobs.c.attempts)).first()
     return (row.kind, row.attempts) if row else None
@@ -133,7 +135,7 @@ def pause(store: Store, job_id: str) -> None:
     """The worker was told to stop. That is no fault of the job's, so the attempt is uncounted."""
     update = _update_unfinished(job_id).values(status="queued", attempts=jobs.c.attempts - 1)
     with store.engine.begin() as connection:
-        connection.execute(update.values(progress=0.0))
+        connection.execute(update.values(progress=0.0, started_at=None))
 
 
 def read_input(store: Store, job_id: str) -> tuple[object, bytes]:
@@ -151,11 +153,15 @@ def set_progress(store: Store, job_id: str, progress: float) -> None:
 
 def _end(
     connection: sa.Connection, job_id: str, status: Status, **values: object
-) -> sa.Row[Any, Any]:
+) -> sa.Row[Any, Any, Any]:
     """Only the first ending counts, so a job that runs twice publishes once."""
     update = _update_unfinished(job_id).values(status=status, finished_at=now(), **values)
-    if (row := connection.execute(update.returning(jobs.c.name, jobs.c.rows)).first()) is None:
+    update = update.returning(jobs.c.name, jobs.c.rows, jobs.c.started_at)
+    if (row := connection.execute(update).first()) is None:
         raise Conflict("job_ended", f"The job {job_id} has already ended.")
+    if row.started_at:
+        seconds = (now() - row.started_at).total_seconds()
+        connection.execute(jobs.update().where(jobs.c.id == job_id).values(seconds=seconds))
     catalogue.release(connection, _user(job_id))
     return row
 

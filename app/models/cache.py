@@ -1,10 +1,9 @@
 """Loading stored models, and keeping those most recently used."""
 
 import threading
+from collections import OrderedDict
+from weakref import WeakValueDictionary
 
-from cachetools import LRUCache, cached
-
-from app.errors import Problem
 from app.models import catalogue
 from app.models.catalogue import Entry
 from app.models.drift import Watch
@@ -20,43 +19,63 @@ from app.models.transferred import TransferredModel
 from app.settings import MB, Settings
 from app.storage.store import Store
 
+# A session takes several times its graph's bytes.
+COPIES, OVERHEAD = 8, MB
+
 
 class ModelCache:
+    """A model is always more recent than those built on it, so none is held without its count."""
+
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store, self._settings = store, settings
         # These are small, and outlive their models' place in the cache.
         self.watches: dict[Reference, Watch] = {}
-        bound = settings.cache_mb * MB
+        self._kept: OrderedDict[Reference, Loaded] = OrderedDict()
+        self._turns: WeakValueDictionary[Reference, threading.Lock] = WeakValueDictionary()
+        self._lock = threading.Lock()
 
-        def size(loaded: Loaded) -> int:
-            # A session takes several times its graph's bytes. A model past the bound is kept alone.
-            return min(bound, MB + 8 * sum(blob.size for blob in loaded.manifest.blobs.values()))
+    def peek(self, exact: Reference) -> Loaded | None:
+        with self._lock:
+            if loaded := self._kept.get(exact):
+                self._touch(loaded)
+        return loaded
 
-        # The condition makes concurrent requests wait for one load.
-        keep = cached(LRUCache(bound, size), condition=threading.Condition())
-        self._version = keep(self._load)
-
-    def get(self, reference: Reference) -> Loaded:
-        """Blocks. The database is always asked, since any process may add or delete a version."""
-        exact = catalogue.resolve(self._store, reference)
-        try:
-            return self._version(exact)
-        except Problem:
-            if catalogue.resolve(self._store, reference) == exact:
-                raise
-        return self.get(reference)  # That version was deleted while it loaded.
+    def get(self, exact: Reference) -> Loaded:
+        """Blocks. Callers that ask together wait for one load."""
+        with self._lock:
+            turn = self._turns.setdefault(exact, threading.Lock())
+        with turn:
+            return self.peek(exact) or self._keep(self._load(exact))
 
     def watch(self, model: Reference) -> Watch:
         """Blocks. `model` is an exact version that has a remote source."""
         if model not in self.watches:
-            self._version(model)
+            self.get(model)
         return self.watches[model]
 
-    def _load(self, reference: Reference) -> Loaded:
-        entry = catalogue.find(self._store, reference)
-        return Loaded(reference, entry.manifest, self._open(entry))
+    def _touch(self, loaded: Loaded) -> None:
+        self._kept.setdefault(loaded.reference, loaded)
+        self._kept.move_to_end(loaded.reference)
+        for source in loaded.sources:
+            self._touch(source)
 
-    def _open(self, entry: Entry) -> Model:
+    def _keep(self, loaded: Loaded) -> Loaded:
+        """A model past the bound is kept alone, with its sources."""
+        dropped = []  # They are freed outside the lock.
+        with self._lock:
+            self._touch(loaded)
+            excess = sum(map(_size, self._kept.values())) - self._settings.cache_mb * MB
+            while excess > 0 and next(iter(self._kept)) != loaded.reference:
+                dropped.append(self._kept.popitem(last=False)[1])
+                excess -= _size(dropped[-1])
+        return loaded
+
+    def _load(self, exact: Reference) -> Loaded:
+        entry = catalogue.find(self._store, exact)
+        sources = [self.get(Reference.parse(one)) for one in entry.manifest.source_references]
+        return Loaded(exact, entry.manifest, self._open(entry, sources), sources)
+
+    def _open(self, entry: Entry, sources: list[Loaded]) -> Model:
         manifest, settings = entry.manifest, self._settings
         blobs = {name: self._store.blobs.read(blob) for name, blob in manifest.blobs.items()}
         match manifest:
@@ -68,7 +87,6 @@ class ModelCache:
                 address = Address.model_validate_json(blobs["address"])
                 return RemoteModel(manifest, Endpoint(str(entry.reference), address, settings))
             case TransferredManifest():
-                sources = [self._version(Reference.parse(use.model)) for use in manifest.sources]
                 training = Training.unpack(blobs["arrays"])
                 watch = self._watch_over(entry, sources, training) if training.probes else None
                 return TransferredModel(manifest, blobs["graph"], training, sources, watch)
@@ -81,3 +99,7 @@ class ModelCache:
         fitted, period = entry.created_at.timestamp(), self._settings.remote_check_seconds
         watch = Watch(str(entry.reference), remote, fitted, period)
         return self.watches.setdefault(entry.reference, watch)
+
+
+def _size(loaded: Loaded) -> int:
+    return OVERHEAD + COPIES * sum(blob.size for blob in loaded.manifest.blobs.values())

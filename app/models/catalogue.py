@@ -1,6 +1,7 @@
 """The stored models: publishing, finding and deleting their versions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -12,7 +13,7 @@ from app.errors import Conflict, NotFound, listed, quoted
 from app.models.manifest import MANIFEST, Manifest
 from app.models.references import Reference
 from app.storage.store import Store
-from app.storage.tables import models, names, uses
+from app.storage.tables import aliases, changes, models, names, uses
 
 ENTRIES = sa.select(models.c.name, models.c.version, models.c.manifest, models.c.created_at)
 
@@ -31,10 +32,13 @@ def _entry(row: sa.Row[*tuple[Any, ...]]) -> Entry:
 
 def matching(table: sa.Table, reference: Reference) -> sa.ColumnElement[bool]:
     named = table.c.name == reference.name
+    if reference.alias:
+        its = (aliases.c.name == reference.name) & (aliases.c.alias == reference.alias)
+        return named & table.c.version.in_(sa.select(aliases.c.version).where(its))
     return named if reference.version is None else named & (table.c.version == reference.version)
 
 
-def _unknown(reference: Reference) -> NotFound:
+def unknown(reference: Reference) -> NotFound:
     return NotFound(
         "unknown_model", f"There is no model {quoted(str(reference))}. GET /models lists them."
     )
@@ -46,7 +50,7 @@ def _newest(
     query = query.where(matching(models, reference)).order_by(models.c.version.desc()).limit(1)
     with store.engine.connect() as connection:
         if (row := connection.execute(query).first()) is None:
-            raise _unknown(reference)
+            raise unknown(reference)
     return row
 
 
@@ -96,10 +100,29 @@ def users_of_remotes(store: Store) -> set[Reference]:
         return {Reference.parse(user) for user in connection.scalars(query) if ":" in user}
 
 
+def count_changes(store: Store) -> int:
+    with store.engine.connect() as connection:
+        return int(connection.exec_driver_sql("SELECT total FROM changes").scalar_one())
+
+
+def _count_change(connection: sa.Connection) -> None:
+    """Its lock also makes changes take turns."""
+    connection.execute(changes.update().values(total=changes.c.total + 1))
+
+
+@contextmanager
+def changing(store: Store) -> Iterator[sa.Connection]:
+    """A transaction that changes what a reference means. Report it only after `served.settle`."""
+    with store.engine.begin() as connection:
+        _count_change(connection)
+        yield connection
+
+
 def publish(
     connection: sa.Connection, name: str, manifest: Manifest, report: dict[str, Any] | None = None
 ) -> Reference:
     """Add the name's next version. The manifest's blobs must have been written."""
+    _count_change(connection)
     insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
     version = connection.execute(
         insert(names)
@@ -120,7 +143,7 @@ def hold(connection: sa.Connection, sources: Iterable[str], user: str) -> None:
     """Keep these exact versions from being deleted, until `release`."""
     for source in map(Reference.parse, sources):
         try:
-            connection.execute(uses.insert(), {**source._asdict(), "used_by": user})
+            connection.execute(uses.insert(), {**source.key, "used_by": user})
         except sa.exc.IntegrityError as error:
             raise Conflict("source_deleted", f"The source {source} has been deleted.") from error
 
@@ -131,12 +154,18 @@ def release(connection: sa.Connection, user: str) -> None:
 
 def delete(store: Store, reference: Reference) -> None:
     """Delete one version or, for a bare name, all of them."""
-    with store.engine.begin() as connection:
-        # On PostgreSQL the lock makes a new user wait. SQLite has one writer from `release` on.
+    with changing(store) as connection:
+        # On PostgreSQL the lock makes a new user wait. SQLite has only one writer.
         query = ENTRIES.where(matching(models, reference)).with_for_update()
         doomed = [_entry(row) for row in connection.execute(query)]
         if not doomed:
-            raise _unknown(reference)
+            raise unknown(reference)
+        pointing = sa.select(aliases.c.alias).where(matching(aliases, reference))
+        if found := [f"{reference.name}@{alias}" for alias in connection.scalars(pointing)]:
+            raise Conflict(
+                "version_aliased",
+                f"{listed(found)} points at {reference}. Move or remove it first.",
+            )
         for entry in doomed:
             release(connection, str(entry.reference))
         users = sa.select(uses.c.used_by).where(matching(uses, reference)).distinct()

@@ -5,6 +5,7 @@ import importlib
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 
 import numpy as np
@@ -28,7 +29,9 @@ class FunctionModel:
         self._function = import_callable(path, settings)
 
     async def predict(self, rows: Matrix) -> Vector:
-        return await asyncio.wrap_future(_thread_for(self._path).submit(self._call, rows))
+        return await asyncio.wrap_future(
+            _thread_for(self._path).submit(copy_context().run, self._call, rows)
+        )
 
     def _call(self, rows: Matrix) -> Vector:
         try:
@@ -65,7 +68,7 @@ def import_callable(path: str, settings: Settings) -> Callable[[Matrix], object]
     try:
         imported = importlib.import_module(module)
     except (Exception, SystemExit) as error:
-        log.exception("The module %s could not be imported", module)
+        log.exception("The module %s could not be imported: %r", module, error)
         raise Invalid(
             "invalid_callable",
             f"Importing {quoted(module)} raised {type(error).__name__}. It must be installed or on "

@@ -1,6 +1,6 @@
 """Models that are ONNX graphs."""
 
-import asyncio
+import timeit
 
 import numpy as np
 import onnxruntime
@@ -8,18 +8,21 @@ from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, R
 
 from app.errors import Invalid
 from app.methods.arrays import Matrix, Vector
+from app.threads import on_all_cores
 
-# Up to this many rows take less time than handing them to a thread.
-INLINE_ROWS = 16
+# Work that takes no longer than this is done on the event loop.
+INLINE_SECONDS = 0.0005
+TRIAL_ROWS = 16
+# The rows of one turn on a core.
+RUN_ROWS = 2048
 # Bounds the memory of a wide layer, and keeps a batch in the processor's cache.
 BATCH_ROWS = 4096
 FATAL = 4
 
 
 class GraphModel:
-    def __init__(self, graph: bytes, batch_rows: int | None = None, slow: bool = False) -> None:
+    def __init__(self, graph: bytes, batch_rows: int | None = None, foreign: bool = False) -> None:
         self._batch_rows = min(batch_rows or BATCH_ROWS, BATCH_ROWS)
-        self._inline_rows = 0 if slow else INLINE_ROWS
         options = onnxruntime.SessionOptions()
         # Some fusions keep their constants as float32, and these graphs gain nothing from any.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -27,6 +30,8 @@ class GraphModel:
         options.enable_cpu_mem_arena = False
         options.log_severity_level = FATAL  # An error may quote a user's values.
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        # A foreign graph's time may depend on its rows.
+        self._inline_rows = 0 if foreign else int(INLINE_SECONDS / self._pace())
 
     def run(self, features: Matrix, **others: Matrix) -> Vector:
         inputs = {"features": features, **others}
@@ -45,4 +50,16 @@ class GraphModel:
     async def predict(self, rows: Matrix, **others: Matrix) -> Vector:
         if len(rows) <= self._inline_rows:
             return self.run(rows, **others)
-        return await asyncio.to_thread(self.run, rows, **others)
+        predictions = np.empty(len(rows))
+
+        def fill(part: slice) -> None:
+            predictions[part] = self.run(rows[part], **{n: x[part] for n, x in others.items()})
+
+        await on_all_cores(fill, len(rows), RUN_ROWS)
+        return predictions
+
+    def _pace(self) -> float:
+        """The seconds that a row takes."""
+        rng = np.random.default_rng(0)
+        inputs = {i.name: rng.random((TRIAL_ROWS, i.shape[1])) for i in self._session.get_inputs()}
+        return min(timeit.repeat(lambda: self.run(**inputs), number=1, repeat=2)) / TRIAL_ROWS

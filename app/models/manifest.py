@@ -20,6 +20,8 @@ class BaseManifest(BaseModel, frozen=True):
     target: str | None = None
     """The name of what it predicts, if that is known."""
     notes: list[str] = []
+    holds_rows: bool = False
+    """Whether its graph holds rows that it was fitted on."""
 
     @property
     def names(self) -> list[str]:

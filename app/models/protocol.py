@@ -22,6 +22,7 @@ class Loaded:
     reference: Reference
     manifest: Manifest
     model: Model
+    sources: list["Loaded"]
 
 
 def check_predictions(predictions: Vector, positions: Indices, model: str) -> None:

@@ -1,6 +1,5 @@
 """Models that blend a learner with their sources."""
 
-import asyncio
 from collections.abc import Sequence
 from functools import cached_property
 from statistics import NormalDist
@@ -20,12 +19,14 @@ from app.models.manifest import TransferredManifest, source_columns
 from app.models.protocol import Loaded
 from app.models.training import Training
 from app.tables.columns import Projection
+from app.threads import by_size, on_all_cores
 
 # A Gaussian process holds thousands of numbers for each row of a batch.
 BATCH_ROWS = 128
 # In a table of many columns, most ordinary rows are a little past the range of some column.
 RANGE_MARGIN = 0.1
 FILLINGS = 8
+SPREAD_ROWS = 1000
 
 
 class Inputs(NamedTuple):
@@ -63,16 +64,24 @@ class TransferredModel:
         self._range = low - RANGE_MARGIN * (high - low), high + RANGE_MARGIN * (high - low)
         self._categories = [at for at, c in enumerate(manifest.columns) if c.type == "category"]
 
-    async def explain(self, rows: Matrix) -> Parts:
+    async def require_unchanged(self) -> None:
         if self._watch:
             await self._watch.require_unchanged()
-        sources = np.column_stack([await model.predict(its(rows)) for model, its in self._sources])
-        given = Inputs(self.training.encoding.apply(rows), sources)
-        guarded = Inputs(*self.training.guard.apply(*given)) if self.training.guard else given
+
+    async def explain(self, rows: Matrix) -> Parts:
+        await self.require_unchanged()
+        sources = np.empty((len(rows), len(self._sources)))
+        for at, (model, its) in enumerate(self._sources):
+            sources[:, at] = await model.predict(await by_size(rows.size, its, rows))
+        given, guarded = await by_size(rows.size, self._inputs, rows, sources)
         learner = await self._learner.predict(guarded.features, sources=guarded.sources)
         with np.errstate(all="ignore"):  # Callers refuse what is not finite, and name the row.
             source = guarded.sources @ self._weights + self._intercept
             return Parts(blend(learner, source, self.rho), learner, source, given, guarded)
+
+    def _inputs(self, rows: Matrix, sources: Matrix) -> tuple[Inputs, Inputs]:
+        given, guard = Inputs(self.training.encoding.apply(rows), sources), self.training.guard
+        return given, Inputs(*guard.apply(*given)) if guard else given
 
     async def predict(self, rows: Matrix) -> Vector:
         return (await self.explain(rows)).predictions
@@ -97,16 +106,18 @@ class TransferredModel:
         return self.training.residuals / self.uncertainty.held_out_spread
 
     async def half_widths(self, rows: Matrix, parts: Parts, level: float) -> Vector:
-        deviations = -NormalDist().inv_cdf((1 - level) / 2)
-        seen, unseen = await asyncio.to_thread(self._doubts, parts, level)
-        others = np.hypot(unseen, await self._doubt_of_missing(rows, parts.predictions))
-        widths: Vector = np.hypot(seen, deviations * others)
-        return widths
+        deviations, widths = -NormalDist().inv_cdf((1 - level) / 2), np.empty(len(rows))
+        missing = await self._doubt_of_missing(rows, parts.predictions)
 
-    def _doubts(self, parts: Parts, level: float) -> tuple[Vector, Vector]:
-        z = self.uncertainty.inputs(*parts.guarded)
-        seen = self.uncertainty.spread(z) * intervals.bound(self.scores, level, self.groups)
-        return seen, self.training.target.std() * self.uncertainty.unseen(*parts.given, z)
+        def fill(run: slice) -> None:
+            uncertainty, (x, sources) = self.uncertainty, parts.given
+            z = uncertainty.inputs(*(values[run] for values in parts.guarded))
+            seen = uncertainty.spread(z) * intervals.bound(self.scores, level, self.groups)
+            unseen = self.training.target.std() * uncertainty.unseen(x[run], sources[run], z)
+            widths[run] = np.hypot(seen, deviations * np.hypot(unseen, missing[run]))
+
+        await on_all_cores(fill, len(rows), SPREAD_ROWS)
+        return widths
 
     @cached_property
     def _fillings(self) -> Matrix:

@@ -1,16 +1,20 @@
 """/predict and /models."""
 
-from fastapi import APIRouter, Request
+import asyncio
+
+from fastapi import APIRouter, Request, Response
 
 from app.errors import Invalid
-from app.http.bodies import read_body
+from app.http.bodies import read_body, read_form
 from app.http.openapi import request_body
 from app.http.resources import resources_of
 from app.http.views import Limit, ModelView, Offset, Ref
-from app.models import catalogue
+from app.models import aliases, catalogue
 from app.models.references import Name, Reference
-from app.serving import scores, service, suggestions
+from app.models.served import settle
+from app.serving import batch, replies, scores, service, suggestions
 from app.serving.schemas import (
+    BatchForm,
     ModelDetail,
     ModelList,
     PredictForm,
@@ -36,13 +40,25 @@ MEASURED = {"data": [ROW | {"yield": 74.2}]}
 
 @router.post(
     "/predict",
-    response_model_exclude_none=True,
+    response_model=Prediction,
     openapi_extra=request_body(PredictJson, PredictForm, example=EXAMPLE, form=FORM),
 )
-async def predict(request: Request) -> Prediction:
+async def predict(request: Request) -> Response:
     """Predict with a source or a transferred model, for rows sent as JSON or as a file."""
     body = await read_body(request, PredictJson, PredictForm, limit="max_table_mb")
-    return await service.predict(resources_of(request), body)
+    return replies.prediction(await service.predict(resources_of(request), body))
+
+
+@router.post(
+    "/predict/table",
+    response_class=Response,
+    responses={200: {"content": {kind: {} for kind in batch.MEDIA_TYPES.values()}}},
+    openapi_extra=request_body(None, BatchForm, example={}, form=FORM),
+)
+async def predict_table(request: Request) -> Response:
+    """Give a file's table back, with each row's prediction, interval and flags beside it."""
+    async with read_form(request, BatchForm, "max_batch_mb") as body:
+        return await batch.score_file(resources_of(request), body)
 
 
 @router.post(
@@ -78,8 +94,10 @@ def list_models(
     request: Request, name: Name | None = None, limit: Limit = 100, offset: Offset = 0
 ) -> ModelList:
     """Every version of every model, by name and then newest first."""
-    entries = catalogue.entries(resources_of(request).store, name=name, limit=limit, offset=offset)
-    return ModelList(models=[ModelView.of(entry) for entry in entries])
+    store = resources_of(request).store
+    entries = catalogue.entries(store, name=name, limit=limit, offset=offset)
+    named = aliases.by_version(store, {entry.reference.name for entry in entries})
+    return ModelList(models=[ModelView.of(one, aliases=named[one.reference]) for one in entries])
 
 
 @router.get("/models/{ref}")
@@ -87,9 +105,12 @@ def read_model(request: Request, ref: Ref) -> ModelDetail:
     resources = resources_of(request)
     entry = catalogue.find(resources.store, Reference.parse(ref))
     lineage = catalogue.lineage(resources.store, entry.manifest)
-    watches = map(resources.models.watches.get, [entry.reference, *map(Reference.parse, lineage)])
+    watches = map(
+        resources.models.cache.watches.get, [entry.reference, *map(Reference.parse, lineage)]
+    )
     return ModelDetail.of(
         entry,
+        aliases=aliases.by_version(resources.store, [entry.reference.name])[entry.reference],
         lineage=lineage,
         columns=entry.manifest.columns,
         rename=entry.manifest.rename,
@@ -99,9 +120,12 @@ def read_model(request: Request, ref: Ref) -> ModelDetail:
 
 
 @router.delete("/models/{ref}", status_code=204)
-def delete_model(request: Request, ref: Ref) -> None:
+async def delete_model(request: Request, ref: Ref) -> None:
     """Delete `name:version`, or every version of `name`, with the labelled rows that it holds."""
     # Ignoring `?version=1` would delete more than was meant.
     if request.query_params:
         raise Invalid("invalid_request", "This call takes no query. One version is `name:version`.")
-    catalogue.delete(resources_of(request).store, Reference.parse(ref))
+    if (reference := Reference.parse(ref)).alias:
+        raise Invalid("invalid_request", "An alias is removed at /models/{name}/aliases/{alias}.")
+    await asyncio.to_thread(catalogue.delete, resources_of(request).store, reference)
+    await settle()

@@ -6,16 +6,19 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from app.http.bodies import Body
-from app.http.rows import FormRows, JsonRows, LabelledForm, LabelledJson
+from app.http.rows import FormRows, JsonRows, LabelledForm, LabelledJson, StreamRows
 from app.http.views import ModelView
 from app.tables.columns import Column
 
 
-class PredictRequest(Body):
-    model: str = Field(description="`name` for the newest version, or `name:version`.")
+class IntervalRequest(Body):
+    model: str = Field(description="`name@alias`, `name:version`, or `name` for the newest.")
     interval: float | None = Field(
         None, gt=0, lt=1, description="The probability that `lower` and `upper` hold the value."
     )
+
+
+class PredictRequest(IntervalRequest):
     explain: bool = Field(False, description="Also give the two parts of the blend.")
 
 
@@ -25,6 +28,10 @@ class PredictJson(JsonRows, PredictRequest):
 
 class PredictForm(FormRows, PredictRequest):
     pass
+
+
+class BatchForm(StreamRows, IntervalRequest):
+    format: Literal["csv", "xlsx"] = Field("csv", description="That of the reply.")
 
 
 class Prediction(BaseModel):

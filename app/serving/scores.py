@@ -25,7 +25,8 @@ Request = ScoreJson | ScoreForm
 
 
 async def score(resources: Resources, reference: str, request: Request) -> Score:
-    loaded, table = await asyncio.to_thread(_read, resources, reference, request)
+    loaded = await resources.models.get(Reference.parse(reference))
+    table = await asyncio.to_thread(_read, resources, loaded, request)
     model, rows = loaded.model, table.values[:, :-1]
     parts = await model.explain(rows) if isinstance(model, TransferredModel) else None
     predictions = parts.predictions if parts else await model.predict(rows)
@@ -49,13 +50,12 @@ def history(store: Store, reference: Reference, *, limit: int, offset: int) -> l
         ]
 
 
-def _read(resources: Resources, reference: str, request: Request) -> tuple[Loaded, Frame]:
-    loaded = resources.models.get(Reference.parse(reference))
+def _read(resources: Resources, loaded: Loaded, request: Request) -> Frame:
     _, table = read_measured(request, loaded.manifest, resources.settings)
     model = loaded.model
     earlier = model.training.labelled if isinstance(model, TransferredModel) else None
     refuse_sentinels(table, request.real_values, earlier)
-    return loaded, table
+    return table
 
 
 async def _set_against_fit(
@@ -72,7 +72,7 @@ async def _set_against_fit(
 
 def _keep(store: Store, reference: Reference, figures: Figures) -> Score:
     kept = Score(model=str(reference), created_at=now(), **figures.model_dump())
-    row = {**reference._asdict(), "figures": figures.model_dump(), "created_at": kept.created_at}
+    row = {**reference.key, "figures": figures.model_dump(), "created_at": kept.created_at}
     try:
         with store.engine.begin() as connection:
             connection.execute(scores.insert(), row)

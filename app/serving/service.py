@@ -1,10 +1,13 @@
-"""From a request's table to predictions."""
+"""From a request's table to predictions: the one handler behind every way of asking."""
 
-import asyncio
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from app.errors import Invalid, listed, quoted
+from app.errors import Invalid, listed
+from app.http import metrics, observe
 from app.http.resources import Resources
 from app.http.rows import FormRows, JsonRows, read_rows
 from app.methods.arrays import Matrix
@@ -12,50 +15,65 @@ from app.methods.intervals import rows_needed
 from app.models.protocol import Loaded, check_predictions
 from app.models.references import Reference
 from app.models.transferred import Parts, TransferredModel
-from app.serving.schemas import PredictForm, Prediction, PredictJson
+from app.serving.schemas import PredictForm, PredictJson
+from app.tables.columns import unlisted_in
 from app.tables.frame import Frame
+from app.tables.reader import effort
+from app.threads import by_size
 
 
-async def predict(resources: Resources, request: PredictJson | PredictForm) -> Prediction:
-    loaded, table = await asyncio.to_thread(prepare, resources, request.model, request)
-    name, rows, level = str(loaded.reference), table.values, request.interval
-    imputed, warnings = _gaps(table)
-    if not isinstance(loaded.model, TransferredModel) and not request.explain and level is None:
-        predictions = await loaded.model.predict(rows)
-        check_predictions(predictions, table.positions, name)
-        warnings += _unlisted(table)
-        return Prediction(
-            model=name, predictions=predictions.tolist(), imputed=imputed, warnings=warnings or None
-        )
+@dataclass
+class Answer:
+    """The fields of a `Prediction`."""
 
-    model = transferred(loaded, "no blend to `explain` and no residuals for an `interval`")
-    warnings += [] if level is None else _check_level(model, level)
-    parts = await model.explain(rows)
-    check_predictions(parts.predictions, table.positions, name)
-    outside, reasons = _flags(loaded, model, rows, parts)
-    reply = Prediction(
-        model=name,
-        predictions=parts.predictions.tolist(),
-        outside=outside,
-        imputed=imputed,
-        warnings=warnings + reasons or None,
-    )
-    if request.explain:
-        reply.rho = model.rho
-        reply.learner, reply.source = parts.learner.tolist(), parts.source.tolist()
-    if level is not None:
-        widths = await model.half_widths(rows, parts, level)
-        reply.lower = (parts.predictions - widths).tolist()
-        reply.upper = (parts.predictions + widths).tolist()
-    return reply
+    model: Reference
+    arrays: dict[str, NDArray[Any]]
+    """Each has a value for each row."""
+    warnings: list[str] = field(default_factory=list)
+    rho: float | None = None
 
 
-def prepare(
+async def predict(resources: Resources, request: PredictJson | PredictForm) -> Answer:
+    loaded, table = await prepare(resources, request.model, request)
+    return await answer(loaded, table, request.interval, explain=request.explain)
+
+
+async def prepare(
     resources: Resources, reference: str, request: JsonRows | FormRows
 ) -> tuple[Loaded, Frame]:
-    """Blocks."""
-    loaded = resources.models.get(Reference.parse(reference))
-    return loaded, read_rows(request, loaded.manifest, resources.settings)
+    loaded = await resources.models.get(Reference.parse(reference))
+    observe.note(model=str(loaded.reference))
+    cells = effort(request.data)
+    return loaded, await by_size(cells, read_rows, request, loaded.manifest, resources.settings)
+
+
+async def answer(loaded: Loaded, table: Frame, level: float | None, *, explain: bool) -> Answer:
+    name, rows, found = str(loaded.reference), table.values, Answer(loaded.reference, {})
+    if isinstance(loaded.model, TransferredModel) or explain or level is not None:
+        model = transferred(loaded, "no blend to `explain` and no residuals for an `interval`")
+        found.warnings += [] if level is None else _check_level(model, level)
+        parts = await model.explain(rows)
+        check_predictions(parts.predictions, table.positions, name)
+        found.arrays["predictions"] = parts.predictions
+        await by_size(rows.size, _flag_outside, found, loaded, model, rows, parts)
+        if level is not None:
+            widths = await model.half_widths(rows, parts, level)
+            found.arrays |= {
+                "lower": parts.predictions - widths,
+                "upper": parts.predictions + widths,
+            }
+        if explain:
+            found.rho = model.rho
+            found.arrays |= {"learner": parts.learner, "source": parts.source}
+    else:
+        found.arrays["predictions"] = await loaded.model.predict(rows)
+        check_predictions(found.arrays["predictions"], table.positions, name)
+        if any(column.takes_others for column in table.columns):
+            found.warnings += await by_size(rows.size, _unlisted, table)
+    await by_size(rows.size, _flag_gaps, found, table)
+    outside = found.arrays.get("outside")
+    metrics.count_rows(name, len(rows), None if outside is None else int(np.count_nonzero(outside)))
+    return found
 
 
 def transferred(loaded: Loaded, lacks: str) -> TransferredModel:
@@ -80,34 +98,31 @@ def _check_level(model: TransferredModel, level: float) -> list[str]:
     ]
 
 
-def _gaps(table: Frame) -> tuple[list[bool] | None, list[str]]:
-    """Which rows have a missing cell, if any has."""
-    if not (missing := np.isnan(table.values)).any():
-        return None, []
-    rows = np.asarray(missing.any(axis=1)).tolist()
-    names = listed([table.columns[at].name for at in np.flatnonzero(missing.any(axis=0)).tolist()])
-    return rows, [f"{sum(rows)} of {len(rows)} rows have no value for {names}."]
+def _marked(found: Answer, cells: Any, names: list[str], reason: str) -> Any:
+    """The rows that have such a cell. A warning names the columns."""
+    rows = cells.any(axis=1)
+    if count := np.count_nonzero(rows):
+        which = listed([names[at] for at in np.flatnonzero(cells.any(axis=0))])
+        found.warnings.append(f"{count} of {len(rows)} rows {reason.format(which)}.")
+    return rows
+
+
+def _flag_gaps(found: Answer, table: Frame) -> None:
+    if (missing := np.isnan(table.values)).any():
+        names = [column.name for column in table.columns]
+        found.arrays["imputed"] = _marked(found, missing, names, "have no value for {}")
+
+
+def _flag_outside(
+    found: Answer, loaded: Loaded, model: TransferredModel, rows: Matrix, parts: Parts
+) -> None:
+    names, sources = loaded.manifest.names, loaded.manifest.source_references
+    doubted = parts.given.sources != parts.guarded.sources
+    found.arrays["outside"] = _marked(
+        found, model.outside(rows), names, "lie outside the labelled rows' range of {}"
+    ) | _marked(found, doubted, sources, "get an implausible value from {}, held back")
 
 
 def _unlisted(table: Frame) -> list[str]:
-    return [
-        f"The model was not fitted on {listed(others)} in {quoted(table.columns[at].name)}."
-        for at, others in table.unlisted.items()
-        if others
-    ]
-
-
-def _flags(
-    loaded: Loaded, model: TransferredModel, rows: Matrix, parts: Parts
-) -> tuple[list[bool], list[str]]:
-    """Which rows are unlike the labelled ones, and why."""
-    cells, doubted = model.outside(rows), parts.given.sources != parts.guarded.sources
-    reasons = []
-    for marks, names, reason in (
-        (cells, loaded.manifest.names, "lie outside the labelled rows' range of {}"),
-        (doubted, loaded.manifest.source_references, "get an implausible value from {}, held back"),
-    ):
-        if marks.any():
-            which = listed([names[at] for at in np.flatnonzero(marks.any(axis=0))])
-            reasons.append(f"{marks.any(axis=1).sum()} of {len(rows)} rows {reason.format(which)}.")
-    return (cells.any(axis=1) | doubted.any(axis=1)).tolist(), reasons
+    found = unlisted_in(table.columns, table.values, table.learnt())
+    return [f"The model was not fitted on {values}." for values in found]

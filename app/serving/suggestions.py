@@ -16,7 +16,7 @@ Request = SuggestJson | SuggestForm
 
 
 async def suggest(resources: Resources, reference: str, request: Request) -> Suggestions:
-    loaded, table = await asyncio.to_thread(prepare, resources, reference, request)
+    loaded, table = await prepare(resources, reference, request)
     rows = table.values
     model, name = transferred(loaded, "no labelled rows to add to"), str(loaded.reference)
     if request.count > len(rows):

@@ -39,7 +39,7 @@ async def _rounds(resources: Resources) -> None:
 async def _check(resources: Resources, model: Reference) -> None:
     # A request that meets the same fault reports it.
     with suppress(Problem, OperationalError):
-        watch = await asyncio.to_thread(resources.models.watch, model)
+        watch = await asyncio.to_thread(resources.models.cache.watch, model)
         before = watch.stopped
         await watch.check()
         if watch.stopped and not before:

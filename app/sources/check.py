@@ -39,7 +39,8 @@ class Check:
                 "check_failed",
                 f"The model differs from `check` on {len(wrong)} of {len(found)} rows. For row "
                 f"{self.positions[row] + 1} it gives {found[row]:.8g}, not {expected[row]:.8g}. "
-                "See that the columns are in its order and units, and that none was rounded.",
+                "See that the columns are in its order and units, and that none was rounded. "
+                "A scikit-learn model is given float64, and may answer otherwise for float32.",
             )
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from app.errors import Invalid, SourceFailed, SourceTimedOut, listed, quoted
+from app.errors import Invalid, SourceFailed, listed, quoted
 from app.methods.arrays import Matrix
 from app.models.manifest import RemoteManifest, Tensor
 from app.models.references import REFERENCE
@@ -94,7 +94,7 @@ async def _learnt(endpoint: Endpoint, manifest: RemoteManifest, reply: Any) -> L
 async def _by_signature(endpoint: Endpoint, columns: list[Column]) -> list[Column]:
     """MLflow casts to its signature's types, silently cutting 1.5 to 1. A refusal tells them."""
     message = ""
-    with suppress(SourceFailed, SourceTimedOut, ValueError, LookupError, TypeError):
+    with suppress(ValueError, LookupError, TypeError):
         try:
             await endpoint.call({"dataframe_split": {"columns": ["?"], "data": [[1.0]]}})
         except Refused as refusal:
@@ -155,7 +155,8 @@ def _declared_layout(declared: list[Tensor], columns: list[Column], batch_rows: 
     for column, tensor in zip(columns, tensors * width, strict=True):
         if (tensor.datatype == "BYTES") != bool(column.categories):
             raise _categories_needed(column, tensor.datatype)
-        typed.append(column.changed(whole="INT" in tensor.datatype))
+        levels = [0.0, 1.0] if tensor.datatype == "BOOL" else None
+        typed.append(column.changed(whole="INT" in tensor.datatype, levels=levels))
     return {
         "columns": typed,
         "by_column": by_column,

@@ -13,11 +13,13 @@ from app.models.graph import GraphModel
 from app.models.manifest import CallableManifest, GraphManifest, Manifest
 from app.models.remote.endpoint import Endpoint
 from app.models.remote.model import RemoteModel
+from app.models.served import settle
 from app.sources import remote
 from app.sources.check import Check, read_check, require_check
 from app.sources.schemas import SourceFile, SourceJson
 from app.storage.store import Store
-from app.tables.columns import Column, names_of, trial_rows
+from app.tables.columns import Column, trial_rows
+from app.tables.headers import loosely
 from app.tables.sheet import as_text
 
 Made = tuple[Manifest, dict[str, bytes]]
@@ -31,7 +33,9 @@ async def register(resources: Resources, request: SourceFile | SourceJson) -> En
         made = await _from_callable(resources, request, request.callable)
     else:
         made = await _from_url(resources, request)
-    return await asyncio.to_thread(_publish, resources.store, request.name, *made)
+    entry = await asyncio.to_thread(_publish, resources.store, request.name, *made)
+    await settle()
+    return entry
 
 
 async def _from_file(resources: Resources, request: SourceFile) -> Made:
@@ -127,8 +131,8 @@ def _columns(request: SourceJson) -> list[Column]:
 
 
 def _check_categories(request: SourceFile | SourceJson, columns: list[Column]) -> None:
-    texts = names_of(column for column in columns if column.categories or column.levels)
-    for name in request.categories.keys() - texts:
+    known = {loosely(column.name) for column in columns if column.categories or column.levels}
+    for name in (name for name in request.categories if loosely(name) not in known):
         raise Invalid(
             "features_mismatch",
             f"`categories`: the model has no column of categories {quoted(name)}.",

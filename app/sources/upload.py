@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from app.compile.compiled import WAY_OUT, Wishes
+from app.compile.compiled import WAY_OUT, Predict, Wishes
 from app.compile.formats import format_of
 from app.errors import Invalid, quoted
 from app.memory import cap_memory
@@ -21,7 +21,7 @@ def compile_upload(content: bytes, wishes: dict[str, Any], settings: Settings) -
         cap_memory(settings.max_unpacked_mb * MB)
         opened = form.open_file(content)
         cap_memory(COPIES * settings.max_unpacked_mb * MB)
-        compiled = form.compile_file(opened, Wishes(**wishes), lambda *of: GraphModel(*of).run)
+        compiled = form.compile_file(opened, Wishes(**wishes), _load)
     except Invalid:
         raise
     except MemoryError as error:
@@ -43,6 +43,11 @@ def compile_upload(content: bytes, wishes: dict[str, Any], settings: Settings) -
         notes=compiled.notes,
         usual={at: Usual(centre=one[0], spread=one[1]) for at, one in compiled.usual.items()},
         batch_rows=compiled.batch_rows,
+        holds_rows=compiled.holds_rows,
         foreign=compiled.foreign,
     )
     return [manifest.model_dump_json().encode(), compiled.graph, (compiled.doubt or "").encode()]
+
+
+def _load(graph: bytes, batch_rows: int) -> Predict:
+    return GraphModel(graph, batch_rows, foreign=True).run

@@ -50,6 +50,22 @@ uses = sa.Table(
     sa.ForeignKeyConstraint(["name", "version"], [models.c.name, models.c.version], "uses_model"),
 )
 
+aliases = sa.Table(
+    "aliases",
+    metadata,
+    sa.Column("name", sa.String, primary_key=True),
+    sa.Column("alias", sa.String, primary_key=True),
+    sa.Column("version", sa.Integer, nullable=False),
+    sa.Column("earlier", sa.JSON, nullable=False),
+    sa.Column("moved_at", Timestamp, nullable=False),
+    sa.ForeignKeyConstraint(
+        ["name", "version"], [models.c.name, models.c.version], "aliases_model"
+    ),
+)
+
+# One row, which counts every change in what a reference means.
+changes = sa.Table("changes", metadata, sa.Column("total", sa.BigInteger, nullable=False))
+
 scores = sa.Table(
     "scores",
     metadata,
@@ -81,4 +97,6 @@ jobs = sa.Table(
     sa.Column("report", sa.JSON(none_as_null=True)),
     sa.Column("created_at", Timestamp, nullable=False, default=now, index=True),
     sa.Column("finished_at", Timestamp),
+    sa.Column("started_at", Timestamp),
+    sa.Column("seconds", sa.Float),
 )

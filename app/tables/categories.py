@@ -16,6 +16,7 @@ LIKE_A_NUMBER = re.compile(
     re.IGNORECASE,
 )
 LONGEST_NUMBER = 40
+TRUTHS = {"False": "0", "True": "1"}
 # Three letters in a row, with one that formulas seldom have. In those, case counts: Co is not CO,
 # and c1ccccc1 is not C1CCCCC1.
 WORD = re.compile(r"(?=[a-z]{3})[a-z]{0,2}[adegtuwy]")
@@ -33,9 +34,9 @@ def holds_numbers(texts: Sequence[str], rows: Indices, markers: Markers) -> bool
 
 
 def _meaning(text: str) -> object:
-    """What stays when a spreadsheet writes 7 for 007, or a person Water for water."""
-    if NUMBER.fullmatch(text):
-        return float(text)
+    """What stays when 007 is written as 7, 0.5 as 0,5, True as 1, or water as Water."""
+    if NUMBER.fullmatch(number := TRUTHS.get(text, text).replace(",", ".")):
+        return float(number)
     word = loosely(text).removesuffix(".")
     return word if WORD.search(word) else text
 
@@ -52,7 +53,7 @@ def code(
     found = np.full(len(texts), np.nan)
     for at in np.unique(rows):
         text, meaning = texts[at], _meaning(texts[at])
-        if text in markers.texts or meaning in markers.numbers:
+        if text in markers.texts or (meaning in markers.numbers and text not in TRUTHS):
             continue
         if text in codes:
             found[at] = codes[text]

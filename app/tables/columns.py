@@ -7,7 +7,7 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel
 
-from app.errors import Invalid, quoted
+from app.errors import Invalid, listed, quoted
 from app.methods.arrays import Matrix
 
 
@@ -23,10 +23,10 @@ class Column(BaseModel, frozen=True):
     type: Literal["number", "category"] = "number"
     categories: list[str] = []
     takes_others: bool = False
-    """Whether it takes a category that is not listed."""
+    """Whether it takes a category or a level that is not listed."""
     takes_missing: bool = False
     levels: list[float] | None = None
-    """The only numbers that it takes, if they stand for categories."""
+    """The numbers that it knows, if they stand for categories."""
     whole: bool = False
     """Whether it takes only whole numbers."""
 
@@ -70,16 +70,36 @@ def _both(one: Column, other: Column) -> Column:
             f"{quoted(one.name)} is a number to one source and a category to another. "
             "Leave one of them out.",
         )
-    strict = [set(column.categories) for column in (one, other) if not column.takes_others]
-    either = dict.fromkeys(chain(one.categories, other.categories))
-    levels = [set(column.levels) for column in (one, other) if column.levels is not None]
+    strict = [c for c in (one, other) if (c.type == "category" or c.levels) and not c.takes_others]
+    names = dict.fromkeys(chain(one.categories, other.categories))
+    levels = sorted({*(one.levels or ()), *(other.levels or ())})
     return one.changed(
-        categories=[name for name in either if all(name in known for known in strict)],
-        takes_others=not strict,
+        categories=[name for name in names if all(name in c.categories for c in strict)],
+        levels=[x for x in levels if all(x in (c.levels or ()) for c in strict)]
+        if levels
+        else None,
+        takes_others=(one.takes_others or other.takes_others) and not strict,
         takes_missing=one.takes_missing and other.takes_missing,
-        levels=sorted(set.intersection(*levels)) if levels else None,
         whole=one.whole or other.whole,
     )
+
+
+def unlisted_in(columns: Sequence[Column], rows: Matrix, texts: Sequence[Column]) -> list[str]:
+    """For a message: the values that a column takes, but does not list.
+
+    `texts` lists the categories of `rows`.
+    """
+    found = []
+    for at, column in enumerate(columns):
+        if column.takes_others:
+            values = np.unique(rows[~np.isnan(rows[:, at]), at])
+            if column.levels is None:
+                others = [texts[at].categories[int(code)] for code in values]
+                others = [text for text in others if text not in column.categories]
+            else:
+                others = [f"{value:.15g}" for value in np.setdiff1d(values, column.levels)]
+            found += [f"{listed(others)} in {quoted(column.name)}"] if others else []
+    return found
 
 
 class Projection:
@@ -87,19 +107,17 @@ class Projection:
 
     def __init__(self, ours: Sequence[Column], theirs: Sequence[Column]) -> None:
         places = {column.name: at for at, column in enumerate(ours)}
-        self._positions = np.array([places[column.name] for column in theirs])
-        self._codes = {}
+        self.positions = np.array([places[column.name] for column in theirs])
+        self.codes = {}
         for at, column in enumerate(theirs):
             if column.type == "category":
                 known = {name: code for code, name in enumerate(column.categories)}
-                listed = ours[places[column.name]].categories
-                self._codes[at] = np.array(
-                    [*(known.get(c, len(known)) for c in listed), len(known)]
-                )
+                names = ours[places[column.name]].categories
+                self.codes[at] = np.array([*(known.get(c, len(known)) for c in names), len(known)])
 
     def __call__(self, rows: Matrix) -> Matrix:
-        taken: Matrix = rows[:, self._positions]
-        for at, codes in self._codes.items():
+        taken: Matrix = rows[:, self.positions]
+        for at, codes in self.codes.items():
             filled = ~np.isnan(taken[:, at])
             taken[filled, at] = codes.take(taken[filled, at].astype(int), mode="clip")
         return taken

@@ -1,35 +1,34 @@
 """CSV files, as spreadsheets and people save them."""
 
 import csv
-import io
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from typing import BinaryIO, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-from bs4.dammit import UnicodeDammit
 from numpy.typing import NDArray
 
 from app.errors import Invalid, quoted
 from app.methods.arrays import Indices, Matrix
 from app.settings import Settings
 from app.tables.headers import loosely
-from app.tables.sheet import Markers, cell, check_size, no_rows
-from app.tables.text_cells import to_numbers, to_texts
+from app.tables.sheet import Markers, Style, cell, check_size, no_rows
+from app.tables.text_cells import Marks, to_numbers, to_texts
+from app.tables.text_file import LONGEST_ROW, open_text, pieces, read
 
-# Tried in order, after any byte-order mark. Statistical detectors misread short UTF-8 headers.
-ENCODINGS = ["utf-8", "windows-1252"]
 SEPARATORS = ",;\t|"
 # A file that was saved again with another separator ends its rows in that one.
 BLANK = f" \xa0\r\n{SEPARATORS}"
 HEADER_LINES = 100
 SPARE_COLUMNS = 1000
-BLOCK_BYTES = 4_000_000  # Also the longest row.
+PART_CHARACTERS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -40,49 +39,70 @@ class Header:
     """How many lines of the file end with it."""
     matches: int
     """How many of the expected names it has."""
+    is_first_wanted: bool
 
 
 class CsvSheet:
     def __init__(
-        self, content: bytes, expected: Sequence[str], settings: Settings, title: str | None = None
+        self, file: BinaryIO, expected: Sequence[str], settings: Settings, title: str | None = None
     ) -> None:
-        """With a `title`, the content is a worksheet's, and separated by tabs."""
-        text = str(UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup).encode()
-        if b"\0" in text:
-            raise Invalid(
-                "unreadable_table", "The table is no text file or workbook. Save it as CSV."
-            )
-        lines = list(islice(io.TextIOWrapper(io.BytesIO(text), "utf-8", newline=""), HEADER_LINES))
+        """With a `title`, the file is a worksheet's text, and separated by tabs."""
+        self._text, self._settings, self._marks = open_text(file), settings, Marks()
+        self._is_plain = not file.tell() and self._text.encoding in ("ascii", "utf-8")
+        lines = list(
+            islice(iter(lambda: read(self._text, LONGEST_ROW, line=True), ""), HEADER_LINES)
+        )
         header = _find_header(lines, expected, SEPARATORS if title is None else "\t")
-        self._text, self._settings, self._header = text, settings, header
-        self._start = len("".join(lines[: header.lines]).encode())
+        self._header, self._start = header, "".join(lines[header.lines :])
         self.names, self.matches, self.title = header.names, header.matches, title
+
+    def _bodies(self, size: int) -> Iterator[tuple[pa.Table, Indices]]:
+        """The rows that are not empty, with their positions."""
+        check_size(len(self.names), "columns", "max_columns", self._settings)
+        passed, kept = 0, 0
+        for piece in filter(None, pieces(self._text, self._start, self._header.separator, size)):
+            table, positions, passed = _parse(pa.py_buffer(piece.encode()), self._header, passed)
+            if not (filled := _filled(table)).all():
+                table, positions = table.filter(filled), positions[filled]
+            if self.title is None and '"' in piece:
+                _refuse_swallowed_rows(table, positions, self._header)
+            check_size(kept := kept + len(table), "rows", "max_file_rows", self._settings)
+            if len(table):
+                yield table, positions
+        if not kept:
+            raise no_rows()
 
     @cached_property
     def _body(self) -> tuple[pa.Table, Indices]:
-        check_size(len(self.names), "columns", "max_columns", self._settings)
-        if self._start == len(self._text):
-            raise no_rows()
-        table, positions = _parse(pa.py_buffer(self._text)[self._start :], self._header)
-        if not (filled := _filled(table)).all():
-            table, positions = table.filter(filled), positions[filled]
-        if self.title is None and self._text.find(b'"', self._start) >= 0:
-            _refuse_swallowed_rows(table, positions, self._header)
-        if not len(table):
-            raise no_rows()
-        check_size(len(table), "rows", "max_file_rows", self._settings)
-        return table, positions
+        return next(self._bodies(-1))
+
+    def parts(self, size: int = PART_CHARACTERS) -> Iterator[Self]:
+        for body in self._bodies(size):
+            part = copy(self)
+            part._body = body
+            yield part
 
     @property
     def positions(self) -> Indices:
         return self._body[1]
 
+    @property
+    def style(self) -> Style:
+        if self.title is not None:
+            return Style(marked=True)
+        separator, marks = self._header.separator, self._marks
+        has_comma = bool(marks.comma) or (separator == ";" and not marks.point)
+        return Style(separator, has_comma, marked=not self._is_plain)
+
     def numbers(self, columns: Sequence[int], markers: Markers) -> Matrix:
         cells = {self.names[at]: self._body[0][at] for at in columns}
-        return to_numbers(cells, self.positions, markers, self._header.separator)
+        return to_numbers(cells, self.positions, markers, self._header.separator, self._marks)
 
     def texts(self, column: int) -> tuple[list[str], Indices]:
         return to_texts(self._body[0][column])
+
+    def cells(self) -> list[pa.ChunkedArray]:
+        return list(self._body[0].columns)
 
 
 def _find_header(lines: list[str], wanted: Sequence[str], separators: str) -> Header:
@@ -99,7 +119,7 @@ def _find_header(lines: list[str], wanted: Sequence[str], separators: str) -> He
                     if row[0].startswith("#") and loosely(row[0].lstrip("#")) in names:
                         row[0] = row[0] if loosely(row[0]) in names else row[0].lstrip("# ")
                     matches = len(names.intersection(map(loosely, row)))
-                    yield Header(row, separator, reader.line_num, matches)
+                    yield Header(row, separator, reader.line_num, matches, loosely(row[0]) in names)
 
     def merit(header: Header) -> tuple[int, int]:
         # A title may be padded to the table's width, and an index column may have no name.
@@ -110,8 +130,8 @@ def _find_header(lines: list[str], wanted: Sequence[str], separators: str) -> He
     return best
 
 
-def _parse(body: pa.Buffer, header: Header) -> tuple[pa.Table, Indices]:
-    """Every cell as text, and each row's position.
+def _parse(body: pa.Buffer, header: Header, passed: int) -> tuple[pa.Table, Indices, int]:
+    """Every cell as text, each row's position after those `passed`, and the next position.
 
     All rows may end in more separators than the header, or fewer. If only some did, a decimal
     comma could have shifted their cells.
@@ -120,7 +140,11 @@ def _parse(body: pa.Buffer, header: Header) -> tuple[pa.Table, Indices]:
     table, empty, ragged = _split(body, header.separator, len(header.names))
     if table is None and named <= ragged[0].actual_columns <= len(header.names) + SPARE_COLUMNS:
         other, empty, _ = _split(body, header.separator, ragged[0].actual_columns)
-        if other is not None and not any(_has_text(c).any() for c in other.columns[named:]):
+        if (
+            other is not None
+            and not _has_row_names(other, header)
+            and not any(_has_text(c).any() for c in other.columns[named:])
+        ):
             blank = pa.repeat("", len(other))
             cells = [other[at] if at < named else blank for at in range(len(header.names))]
             table = pa.table(cells, names=list(map(str, range(len(cells)))))
@@ -128,10 +152,17 @@ def _parse(body: pa.Buffer, header: Header) -> tuple[pa.Table, Indices]:
         row = ragged[0]
         raise Invalid(
             "ragged_table",
-            f"Row {row.number} has {row.actual_columns} values, but the header has "
+            f"Row {passed + row.number} has {row.actual_columns} values, but the header has "
             f"{row.expected_columns}: {quoted(row.text)}.",
         )
-    return table, np.delete(np.arange(len(table) + len(empty)), empty)
+    end = passed + len(table) + len(empty)
+    return table, np.delete(np.arange(passed, end), empty), end
+
+
+def _has_row_names(table: pa.Table, header: Header) -> bool:
+    """R numbers its rows and gives that column no header, which would shift all the others."""
+    counts = table[0][:3].to_pylist() == [str(n + 1) for n in range(min(3, len(table)))]
+    return counts and header.is_first_wanted and table.num_columns == len(header.names) + 1
 
 
 def _split(
@@ -150,7 +181,7 @@ def _split(
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(body),
-            pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=BLOCK_BYTES),
+            pyarrow.csv.ReadOptions(column_names=keys, use_threads=False, block_size=LONGEST_ROW),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=True,

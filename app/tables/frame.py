@@ -39,7 +39,7 @@ class Frame:
         """The values, provided that the columns take them, and that none is past `largest`."""
         usable = np.abs(self.values) <= largest
         for at, column in enumerate(self.columns):
-            if column.levels is not None:
+            if column.levels is not None and not column.takes_others:
                 usable[:, at] &= np.isin(self.values[:, at], column.levels)
             elif column.whole:
                 usable[:, at] &= self.values[:, at] == self.values[:, at].round()
@@ -66,7 +66,7 @@ class Frame:
             known = column.categories
             text = self.unlisted[at][int(value) - len(known)]
             hint = f" Did you mean {quoted(guess)}?" if (guess := nearest(text, known)) else ""
-        elif column.levels is not None:
+        elif column.levels is not None and not column.takes_others:
             text, known, hint = f"{value:.15g}", [f"{level:.15g}" for level in column.levels], ""
         else:
             return Invalid(

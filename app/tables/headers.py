@@ -80,6 +80,7 @@ def renamed(columns: Sequence[Column], rename: Mapping[str, str]) -> list[Column
     changed = [
         column.changed(name=header, alias=None)
         if (header := headers.get(column.name) or loose.get(loosely(column.name)))
+        or (header := loose.get(loosely(column.alias or "")))
         else column
         for column in columns
     ]
@@ -93,8 +94,9 @@ def renamed(columns: Sequence[Column], rename: Mapping[str, str]) -> list[Column
     return changed
 
 
-def check_rename(rename: Mapping[str, str], known: Sequence[str]) -> None:
+def check_rename(rename: Mapping[str, str], columns: Iterable[Column]) -> None:
     """A line that does nothing is a slip, and could let the wrong column be read."""
+    known = [name for column in columns for name in (column.name, column.alias) if name]
     plain = set(map(loosely, known))
     for name in rename.values():
         if loosely(name) not in plain:
@@ -102,6 +104,6 @@ def check_rename(rename: Mapping[str, str], known: Sequence[str]) -> None:
             raise Invalid(
                 "invalid_rename",
                 f"`rename` maps the table's headers to the model's, and {quoted(name)} is not "
-                f"among those: {listed(list(known))}."
+                f"among those: {listed(known)}."
                 + (f" Did you mean {quoted(guess)}?" if guess else ""),
             )

@@ -1,17 +1,18 @@
 """Tables in JSON: columns and rows, a list of objects, or bare rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import chain
 from types import NoneType
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, Discriminator, Field, Tag
+from pydantic import BaseModel, Discriminator, Field, Tag, WrapValidator
 
 from app.errors import Invalid, quoted
 from app.methods.arrays import Indices, Matrix
 from app.settings import Settings
+from app.tables.number_rows import NumberRows, ragged
 from app.tables.sheet import Markers, as_text, cell, check_size, no_rows, not_a_number
 
 # Exact types: NumPy would also take true and "2" for numbers.
@@ -30,6 +31,16 @@ def _form(table: object) -> str | None:
     return "named" if is_named else None
 
 
+def _keep_arrays(table: Any, validate: Callable[[object], Any]) -> Any:
+    """Rows that were read as an array become `NumberRows`."""
+    rows = table.get("rows") if isinstance(table, dict) else table
+    if not isinstance(rows, np.ndarray):
+        return table if isinstance(table, NumberRows) else validate(table)
+    if rows.ndim != 2:
+        return validate(rows.tolist())  # Refuses it.
+    return NumberRows(None if rows is table else validate(table | {"rows": []}).columns, rows)
+
+
 JsonTable = Annotated[
     Annotated[NamedRows, Tag("named")]
     | Annotated[list[dict[str, Any]], Field(fail_fast=True), Tag("objects")]
@@ -39,11 +50,12 @@ JsonTable = Annotated[
         custom_error_type="table",
         custom_error_message='A table is {"columns": [...], "rows": [[...]]}, or a list of rows',
     ),
+    WrapValidator(_keep_arrays),
 ]
 
 
 def is_bare(table: object) -> bool:
-    return _form(table) == "bare"
+    return table.columns is None if isinstance(table, NumberRows) else _form(table) == "bare"
 
 
 class JsonSheet:
@@ -65,10 +77,7 @@ class JsonSheet:
         check_size(width, "columns", "max_columns", settings)
         if not self._objects and set(map(len, self._rows)) != {width}:
             i, row = next((i, row) for i, row in enumerate(self._rows) if len(row) != width)
-            other = "the model takes" if is_bare(table) else "`columns` has"
-            raise Invalid(
-                "ragged_table", f"Row {i + 1} has {len(row)} values, but {other} {width}."
-            )
+            raise ragged(i, len(row), width, is_bare=is_bare(table))
 
     def _select(self, columns: Sequence[int]) -> list[list[Any]]:
         if self._objects:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -11,15 +13,17 @@ import pyarrow.parquet as pq
 from app.errors import Invalid, quoted
 from app.methods.arrays import Indices, Matrix
 from app.settings import MB, Settings
-from app.tables.sheet import Markers, check_size, no_rows, too_large
-from app.tables.text_cells import to_numbers, to_texts
+from app.tables.sheet import Markers, Style, check_size, no_rows, not_a_number, too_large
+from app.tables.text_cells import Marks, to_numbers, to_texts
 
 NUMBERS = pa.types.is_integer, pa.types.is_floating
 LONGEST_NUMBER = 100
+PART_CELLS = 200_000
 
 
 class ParquetSheet:
     title: str | None = None
+    style = Style()
 
     def __init__(self, content: bytes, settings: Settings) -> None:
         with _reading():
@@ -38,6 +42,21 @@ class ParquetSheet:
         if max(sizes) > settings.max_unpacked_mb * MB:
             raise too_large(settings)
         self.positions = np.arange(about.num_rows)
+        self._marks, self._part = Marks(), None
+
+    def parts(self) -> Iterator[Self]:
+        start, size = 0, PART_CELLS // len(self.names) + 1
+        with _reading():
+            for batch in self._file.iter_batches(size, use_threads=False):
+                part = copy(self)
+                part._part = pa.table(batch)
+                part.positions = np.arange(start, start := start + len(batch))
+                yield part
+
+    def cells(self) -> list[pa.ChunkedArray]:
+        with _reading():
+            columns = self._read(range(len(self.names)))
+            return [columns[name].cast(pa.string()).fill_null("") for name in self.names]
 
     def _read(self, columns: Sequence[int]) -> dict[str, pa.ChunkedArray]:
         fields = list(map(self._file.schema_arrow.field, columns))
@@ -47,15 +66,20 @@ class ParquetSheet:
                     "unreadable_table",
                     f"The column {quoted(field.name)} holds lists. Give each value a column.",
                 )
-        table = self._file.read([field.name for field in fields], use_threads=False)
+        names = [field.name for field in fields]
+        table = self._part or self._file.read(names, use_threads=False)
         if len(table) != len(self.positions):
             raise pa.ArrowInvalid("the count of rows is wrong")
-        return {field.name: table[field.name] for field in fields}
+        return {name: table[name] for name in names}
 
     def numbers(self, columns: Sequence[int], markers: Markers) -> Matrix:
+        for field in map(self._file.schema_arrow.field, columns):
+            # These are stored as counts of some unit, which would pass for numbers.
+            if "duration" in str(field.type) or "pandas.period" in f"{field.type} {field.metadata}":
+                raise not_a_number(0, field.name, "a length of time")
         with _reading():
             cells = {name: _plain(column) for name, column in self._read(columns).items()}
-        return to_numbers(cells, self.positions, markers, "\t")
+        return to_numbers(cells, self.positions, markers, "\t", self._marks)
 
     def texts(self, column: int) -> tuple[list[str], Indices]:
         with _reading():
@@ -64,6 +88,9 @@ class ParquetSheet:
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """As float64, or else as text."""
+    if column.type == pa.float32():
+        column = column.cast(pa.string())  # So that 0.1 stays 0.1, as in a text file.
+        return column.cast(pa.float64())
     if any(test(column.type) for test in NUMBERS):
         return column.cast(pa.float64(), safe=False)
     coded = pc.dictionary_encode(column).unify_dictionaries().combine_chunks()
@@ -75,7 +102,7 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def _reading() -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+    except (pa.ArrowException, KeyError, OSError, UnicodeError) as error:
         raise Invalid(
             "unreadable_table", f"The Parquet file cannot be read: {quoted(str(error))}."
         ) from error

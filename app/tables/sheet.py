@@ -1,8 +1,11 @@
 """What every format of table gives, and how its faults are put."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Protocol
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
 
 from app.errors import Invalid, quoted
 from app.methods.arrays import Indices, Matrix
@@ -21,9 +24,19 @@ class Markers:
         self.texts, self.numbers = set(), []
         for value in values:
             self.texts.add(text := as_text(value))
-            with suppress(ValueError):
-                self.numbers.append(float(text))
+            with suppress(ValueError), np.errstate(over="ignore"):
+                self.numbers += [float(text), float(np.float32(text))]  # As a tensor may hold it.
         self.in_numbers = {*NO_NUMBER, *(text.lower() for text in self.texts)}
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a text file was written."""
+
+    separator: str = ","
+    decimal_comma: bool = False
+    marked: bool = False
+    """Whether Excel may be its reader, which needs a byte-order mark to see UTF-8."""
 
 
 class Sheet(Protocol):
@@ -44,6 +57,23 @@ class Sheet(Protocol):
 
     def texts(self, column: int) -> tuple[list[str], Indices]:
         """The cells `as_text`, each once, and which of them each row has."""
+        ...
+
+
+class FileSheet(Sheet, Protocol):
+    """One that can be written back."""
+
+    @property
+    def style(self) -> Style:
+        """Known once its numbers have been read."""
+        ...
+
+    def parts(self) -> Iterator["FileSheet"]:
+        """Its rows in runs that are small beside the memory, in place of all at once."""
+        ...
+
+    def cells(self) -> list[Any]:
+        """Each column, as Arrow's text."""
         ...
 
 

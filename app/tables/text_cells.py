@@ -1,6 +1,8 @@
 """Arrow's columns, to numbers and texts: missing values, and either decimal mark."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -10,11 +12,26 @@ from app.errors import Invalid, quoted
 from app.methods.arrays import Indices, Matrix, Vector
 from app.tables.sheet import Markers, as_text, cell, not_a_number
 
+# After a space, the parser leaves a cell's quotes on.
+QUOTED = re.compile(r'^"([^"]*)"$')
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 
 
+@dataclass
+class Marks:
+    """A file's first cell with each decimal mark, and its first that has only one reading."""
+
+    comma: str | None = None
+    point: str | None = None
+    plain: str | None = None
+
+
 def to_numbers(
-    columns: Mapping[str, pa.ChunkedArray], positions: Indices, markers: Markers, separator: str
+    columns: Mapping[str, pa.ChunkedArray],
+    positions: Indices,
+    markers: Markers,
+    separator: str,
+    marks: Marks,
 ) -> Matrix:
     missing = pa.array(sorted(markers.in_numbers))
     cells = {
@@ -23,13 +40,13 @@ def to_numbers(
         if column.type != pa.float64()
     }
     if separator != ",":
-        cells = _with_decimal_points(cells, positions, separator)
+        cells = _with_decimal_points(cells, positions, separator, marks)
     return np.array([_numbers(c, name, positions) for name, c in {**columns, **cells}.items()]).T
 
 
 def to_texts(column: pa.ChunkedArray) -> tuple[list[str], Indices]:
     coded = pc.dictionary_encode(column).unify_dictionaries().combine_chunks()
-    texts = [*map(as_text, coded.dictionary.to_pylist()), ""]
+    texts = [*(QUOTED.sub(r"\1", as_text(c)) for c in coded.dictionary.to_pylist()), ""]
     return texts, np.asarray(coded.indices.cast(pa.int64()).fill_null(len(texts) - 1))
 
 
@@ -40,7 +57,7 @@ def _cells(column: pa.ChunkedArray, missing: pa.Array) -> pa.ChunkedArray:
 
 
 def _with_decimal_points(
-    cells: dict[str, pa.ChunkedArray], positions: Indices, separator: str
+    cells: dict[str, pa.ChunkedArray], positions: Indices, separator: str, marks: Marks
 ) -> dict[str, pa.ChunkedArray]:
     """Settle the file's decimal mark by the cells that only one reading fits."""
 
@@ -53,7 +70,8 @@ def _with_decimal_points(
         return None
 
     marked, thousands = r"^[+-]?\d*[{}]\d+([eE][+-]?\d+)?$", r"^[+-]?[1-9]\d?\d?[.,]\d\d\d$"
-    comma, point = first(marked.format(",")), first(marked.format("."))
+    comma = marks.comma = marks.comma or first(marked.format(","))
+    point = marks.point = marks.point or first(marked.format("."))
     if comma and point:
         raise Invalid(
             "ambiguous_number",
@@ -62,7 +80,9 @@ def _with_decimal_points(
         )
     # Spreadsheets write semicolons where the comma is the decimal mark.
     unexpected = point if separator == ";" else comma
-    if unexpected and not first(marked.format(".,"), unless=thousands):
+    if unexpected:
+        marks.plain = marks.plain or first(marked.format(".,"), unless=thousands)
+    if unexpected and not marks.plain:
         raise Invalid(
             "ambiguous_number",
             f"{unexpected}, which could be a decimal or a count of thousands. "

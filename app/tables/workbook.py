@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks. A worksheet is read as the text file that it would make."""
 
+import io
 import json
 import subprocess
 import sys
@@ -16,7 +17,7 @@ def open_worksheet(
 ) -> CsvSheet:
     """The one with that title, or else the visible one that has most of the expected columns."""
     sheets = [
-        CsvSheet(text.encode(), expected, settings, title=name)
+        CsvSheet(io.BytesIO(text.encode(errors="replace")), expected, settings, title=name)
         for name, text in _as_text(content, settings, title).items()
         if text.strip()
     ]

@@ -9,7 +9,9 @@ from app.methods.arrays import Matrix
 from app.methods.encoding import Encoding
 from app.methods.scaling import Standardiser, spread_of
 from app.methods.transfer import Transfer
-from app.models.manifest import GraphManifest
+from app.models.manifest import GraphManifest, source_columns
+from app.tables.columns import unlisted_in
+from app.tables.headers import locate
 from app.transfer.calls import Called
 from app.transfer.plan import Plan
 from app.transfer.report import Caution, Grouping
@@ -36,6 +38,17 @@ def cautions(
         )
     for source in called:
         yield from _far_from_scaler(source)
+        places = locate(source.columns, plan.names)
+        theirs, ours = (
+            source_columns(source.manifest, source.columns),
+            [plan.columns[at] for at in places],
+        )
+        if unknown := unlisted_in(theirs, rows.rows[:, places], ours):
+            yield Caution(
+                code="unknown_to_source",
+                detail=f"{source.model} was not fitted on {'; '.join(unknown[:MOST_NAMED])}. "
+                "Check that the table spells them as the source does.",
+            )
     for source, guarded in zip(called, found.search.sample.sources.T, strict=True):
         if wild := [str(row + 1) for row in rows.positions[source.predictions != guarded]]:
             yield Caution(

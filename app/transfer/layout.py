@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+import numpy as np
+
 from app.errors import Invalid, listed, quoted
 from app.http.resources import Resources
 from app.http.rows import header_of, refuse_bare_rename
@@ -51,9 +53,9 @@ def lay_out(resources: Resources, request: Request) -> Layout:
     if everything:
         entries, skipped = choice.all_sources(resources, sheet, target, request)
         wanted = [_columns_of(entry, request) for entry in entries]
-    own = [*chain(*(entry.manifest.names for entry in entries))]
     others = [*(request.features or []), request.group, request.target]
-    check_rename(request.rename, own + [name for name in others if isinstance(name, str)])
+    named = number_columns(name for name in others if isinstance(name, str))
+    check_rename(request.rename, chain(named, *(entry.manifest.columns for entry in entries)))
 
     *wanted, asked = _one_name_each([*wanted, asked], sheet.names)
     columns = merged(chain(*wanted))
@@ -108,7 +110,7 @@ def _extra_columns(sheet: Sheet, extra: Sequence[Column], request: Request) -> l
     markers, typed = Markers(request.missing_values), []
     for column, at in zip(extra, locate(names_of(extra), sheet.names), strict=True):
         column = column.changed(takes_missing=True)
-        if forced.pop(loosely(column.name), None) or not holds_numbers(*sheet.texts(at), markers):
+        if forced.pop(loosely(column.name), None) or not _is_numbers(sheet, at, markers):
             column = column.changed(type="category", takes_others=True)
         typed.append(column)
     if forced:
@@ -118,6 +120,18 @@ def _extra_columns(sheet: Sheet, extra: Sequence[Column], request: Request) -> l
             f"{quoted(next(iter(forced.values())))} is not one.",
         )
     return typed
+
+
+def _is_numbers(sheet: Sheet, at: int, markers: Markers) -> bool:
+    try:
+        # Truth values read as 1 and 0, but are categories in JSON and so here.
+        if not np.isin(np.nan_to_num(sheet.numbers([at], markers)), (0, 1)).all():
+            return True
+    except Invalid as slip:
+        if slip.code == "not_a_number" and holds_numbers(*sheet.texts(at), markers):
+            advice = "If the column holds categories, name it in `categorical`."
+            raise Invalid(slip.code, f"{slip.detail} {advice}") from None
+    return holds_numbers(*sheet.texts(at), markers)
 
 
 def _with_alias(column: Column, request: Request, header: list[str]) -> Column:

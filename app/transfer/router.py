@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Query, Request, Response
 
+from app.http import observe
 from app.http.bodies import read_body
 from app.http.openapi import request_body
 from app.http.resources import resources_of
@@ -12,6 +13,7 @@ from app.http.views import Limit, Offset, Ref
 from app.jobs import records
 from app.jobs.records import Job, Status
 from app.models.references import Reference
+from app.models.served import settle
 from app.transfer import service
 from app.transfer.schemas import (
     DryRun,
@@ -76,6 +78,7 @@ async def submit_job(
         return _described(await asyncio.to_thread(service.check_job, resources, body))
     job_id = await asyncio.to_thread(service.submit, resources, body, key)
     response.headers["Location"] = f"{JOBS}/{job_id}"
+    observe.note(job=job_id)
     return await resources.queue.wait(job_id, wait)
 
 
@@ -102,6 +105,7 @@ async def refit(
         return _described(await asyncio.to_thread(service.check_refit, resources, model, body))
     job_id = await asyncio.to_thread(service.refit, resources, model, body, key)
     response.headers["Location"] = f"{JOBS}/{job_id}"
+    observe.note(job=job_id)
     return await resources.queue.wait(job_id, wait)
 
 
@@ -117,12 +121,16 @@ def _described(checked: service.Checked) -> Response:
 
 
 @router.get(JOBS)
-def list_jobs(
+async def list_jobs(
     request: Request, status: Status | None = None, limit: Limit = 100, offset: Offset = 0
 ) -> JobList:
     """Newest first, without their reports."""
     store = resources_of(request).store
-    return JobList(jobs=records.summaries(store, status=status, limit=limit, offset=offset))
+    jobs = await asyncio.to_thread(
+        records.summaries, store, status=status, limit=limit, offset=offset
+    )
+    await settle()
+    return JobList(jobs=jobs)
 
 
 @router.get(JOBS + "/{job_id}", response_model=TransferJob)

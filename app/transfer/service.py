@@ -22,6 +22,8 @@ from app.storage.blobs import pack_arrays
 from app.tables.frame import Frame
 from app.tables.headers import loosely
 from app.tables.labelled import read_labelled, read_labels, sample_id_columns
+from app.tables.number_rows import NumberRows
+from app.tables.reader import Table
 from app.tables.sheet import Markers, Sheet, cell, check_size
 from app.tables.suspects import refuse_sentinels
 from app.transfer import choice, usage
@@ -74,10 +76,13 @@ def _enqueue(
 
 def _fingerprint(request: Request | Refit) -> str:
     # Only what was sent, so that a retry after an upgrade with other defaults still matches.
-    if not isinstance(request.data, bytes):
+    data: Table = request.data
+    if isinstance(data, NumberRows):
+        data = repr((data.columns, data.rows.shape)).encode() + data.rows.tobytes()
+    if not isinstance(data, bytes):
         return hashlib.sha256(request.model_dump_json(exclude_unset=True).encode()).hexdigest()
     fields = request.model_dump_json(exclude_unset=True, exclude={"data"})
-    return hashlib.sha256(fields.encode() + request.data).hexdigest()
+    return hashlib.sha256(fields.encode() + data).hexdigest()
 
 
 def check_job(resources: Resources, request: Request) -> Checked:
@@ -122,7 +127,7 @@ def check_refit(resources: Resources, model: Reference, request: Refit) -> Check
             for ours, learnt in zip(manifest.columns, table.learnt(), strict=False)
         ],
         rows_without_target=len(sheet.positions) - len(table.values),
-        extends=str(model),
+        extends=str(entry.reference if model.alias else model),
     )
     plan.missing_values = list(dict.fromkeys(plan.missing_values + request.missing_values))
     plan.real_values = list(dict.fromkeys(plan.real_values + request.real_values))

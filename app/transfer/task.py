@@ -72,6 +72,7 @@ def run(settings: Settings, job_id: str) -> None:
             ],
             source_intercept=scale.intercept,
             rho=found.rho,
+            holds_rows=any(member.cell is None for member in found.members),
             options=plan.options().model_dump(mode="json"),
         )
         records.succeed(store, job_id, manifest, report)

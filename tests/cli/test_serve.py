@@ -36,7 +36,7 @@ def test_the_key_is_private_and_stays_out_of_the_log(demo):
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="curl is not installed")
 def test_the_logs_curl_line_works(demo):
-    line = demo.log().splitlines()[-1]
+    line = next(line for line in demo.log().splitlines() if "curl" in line)
     env = {"PATH": os.environ["PATH"]}
     reply = json.loads(subprocess.check_output(line, shell=True, env=env))
     assert reply["lower"] < reply["predictions"] < reply["upper"]

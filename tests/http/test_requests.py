@@ -14,6 +14,8 @@ def test_only_health_and_docs_are_open(service, header):
             reply = service.request(method, re.sub(r"{\w+}", "partner", path), headers=headers)
             if path.startswith("/health/"):
                 assert reply.status_code == 200
+            elif path.startswith("/v2"):
+                assert "taurho key" in ok(reply, 401)["error"]
             else:
                 assert "taurho key" in problem(reply, 401, "unauthorised")
                 assert reply.headers["www-authenticate"] == "Bearer"

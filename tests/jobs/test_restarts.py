@@ -26,7 +26,7 @@ def test_accepted_jobs_finish_once_after_a_stop(tmp_path, send, number):
         send(service.process.pid, number)
         service.process.wait(30)
         eventually(lambda: not is_running(child) and not is_running(worker))
-        assert "Traceback" not in service.log()
+        assert "traceback" not in service.log().lower()
     (tmp_path / "go").touch()
     with serve(tmp_path) as service:
         assert [service.wait(job)["model"] for job in jobs] == [f"lab:{i + 1}" for i in range(4)]
@@ -42,7 +42,7 @@ def test_clean_stops_do_not_count_against_a_job(tmp_path):
                 service.held_child()
                 worker.terminate()
                 assert worker.wait(30) == 0
-        assert "WARNING" not in service.log()
+        assert "warning" not in service.log().lower()
         (tmp_path / "go").touch()
         with running(tmp_path, "worker"):
             assert service.wait(job)["model"] == "lab:1"

@@ -9,9 +9,17 @@ from app.models import catalogue
 from app.models.cache import ModelCache
 from app.models.manifest import GraphManifest
 from app.models.references import Reference
+from app.models.served import ServedModels
 from app.settings import Settings
 from app.storage.migrate import open_store
 from app.tables.columns import number_columns
+
+
+def publish(store, shift):
+    graph = Graph(features=1)
+    content = graph.finish(graph.op("Add", "features", shift))
+    with store.blobs.staged({"graph": content}) as blobs, store.engine.begin() as connection:
+        catalogue.publish(connection, "m", GraphManifest(columns=number_columns("x"), blobs=blobs))
 
 
 @pytest.fixture
@@ -20,12 +28,7 @@ def racing(tmp_path, monkeypatch):
     settings = Settings(store=tmp_path, database_url=None)
     store = open_store(settings)
     for version in 1, 2:
-        graph = Graph(features=1)
-        content = graph.finish(graph.op("Add", "features", version))
-        with store.blobs.staged({"graph": content}) as blobs, store.engine.begin() as connection:
-            catalogue.publish(
-                connection, "m", GraphManifest(columns=number_columns("x"), blobs=blobs)
-            )
+        publish(store, version)
 
     def delete_then_read(blob):
         monkeypatch.undo()
@@ -33,14 +36,51 @@ def racing(tmp_path, monkeypatch):
         return store.blobs.read(blob)
 
     monkeypatch.setattr(store.blobs, "read", delete_then_read)
-    yield ModelCache(store, settings)
+    yield ServedModels(store, ModelCache(store, settings))
     store.engine.dispose()
 
 
 def test_a_version_deleted_while_it_loads_is_unknown(racing):
     with pytest.raises(NotFound):
-        racing.get(Reference("m", 2))
+        asyncio.run(racing.get(Reference("m", 2)))
 
 
 def test_a_name_then_means_the_version_before(racing):
-    assert asyncio.run(racing.get(Reference("m")).model.predict(np.zeros((1, 1)))) == [1]
+    assert asyncio.run(racing.get(Reference("m"))).model.run(np.zeros((1, 1))) == [1]
+
+
+@pytest.fixture
+def counted(tmp_path, monkeypatch):
+    """Room for three of ten small models, and the list of those that were loaded."""
+    settings, loads, read = (
+        Settings(store=tmp_path, database_url=None, cache_mb=4),
+        [],
+        catalogue.find,
+    )
+    store = open_store(settings)
+    for _ in range(10):
+        publish(store, 0)
+    monkeypatch.setattr(
+        catalogue, "find", lambda store, one: loads.append(one.version) or read(store, one)
+    )
+    yield ServedModels(store, ModelCache(store, settings)), loads
+    store.engine.dispose()
+
+
+def test_a_model_is_loaded_once_however_many_ask(counted):
+    async def ask():
+        return await asyncio.gather(*(models.get(Reference("m")) for _ in range(200)))
+
+    models, loads = counted
+    assert len({id(loaded) for loaded in asyncio.run(ask())}) == 1
+    assert loads == [10]
+
+
+def test_the_least_recently_used_model_makes_room(counted):
+    async def ask(*versions):
+        for version in versions:
+            await models.get(Reference("m", version))
+
+    models, loads = counted
+    asyncio.run(ask(1, 2, 3, 1, 4, 1, 3, 2))
+    assert loads == [1, 2, 3, 4, 2]

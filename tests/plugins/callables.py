@@ -27,6 +27,10 @@ def overwrites(rows):
     return predictions
 
 
+def quotes(rows):
+    raise ValueError(rows)
+
+
 def raises(rows):
     raise RuntimeError("a secret")
 

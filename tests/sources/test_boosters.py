@@ -3,6 +3,7 @@ import pickle
 
 import lightgbm
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost
 from lightgbm import LGBMRegressor
@@ -97,6 +98,18 @@ def test_categories_that_a_file_does_not_list_are_asked_for(service, name):
     listed = {column: list(map(str, x[column].cat.categories)) for column in LEVELS}
     ok(service.upload(name, content, categories=json.dumps(listed)), 201)
     assert service.predict(name, x) == pytest.approx(model.predict(x), rel=1e-6)
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_lightgbms_categories_are_never_given_to_the_wrong_column(service, name, first):
+    codes = np.random.default_rng(0).integers(4, size=(300, 2))
+    x = pd.DataFrame(
+        {"grade": pd.Categorical(codes[:, 0] + 1, ordered=True), "site": codes[:, 1] + first}
+    )
+    model = lgb().fit(x, codes @ [3, 1], categorical_feature=["site"])
+    problem(service.upload(name, content_of(model)), 422, "categories_needed")
+    ok(service.upload(name, content_of(model), categories='{"grade": [1, 2, 3, 4]}'), 201)
+    assert service.predict(name, x) == pytest.approx(model.predict(x))
 
 
 def test_lightgbms_names_match_the_headers_that_it_changed(service, name):

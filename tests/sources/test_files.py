@@ -4,17 +4,25 @@ import pickle
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 import skops.io
 from sklearn import linear_model
 from sklearn.compose import TransformedTargetRegressor as Target
 from sklearn.decomposition import NMF
-from sklearn.ensemble import RandomForestClassifier, VotingRegressor
+from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestClassifier, VotingRegressor
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.model_selection import GridSearchCV
 from sklearn.multioutput import MultiOutputRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, PowerTransformer, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    KBinsDiscretizer,
+    OneHotEncoder,
+    PowerTransformer,
+    QuantileTransformer,
+    StandardScaler,
+)
 
 from tests.service import FEATURES, measurements, ok, problem, saved
 from tests.sources import zoo
@@ -34,7 +42,7 @@ def test_a_model_is_served_exactly(service, name, kind):
     assert service.predict(name, new) == pytest.approx(expected, rel=1e-9, abs=1e-10)
 
 
-@pytest.mark.parametrize("kind", ["Ridge", "relu", "clipped", "robust", "scaled target"])
+@pytest.mark.parametrize("kind", ["Ridge", "relu", "clipped", "robust", "scaled target", "imputed"])
 def test_a_model_fitted_in_single_precision_is_served_exactly(service, name, kind):
     model = zoo.EVERY[kind]().fit(X.astype("float32"), Y.astype("float32"))
     service.register(name, model)
@@ -71,6 +79,35 @@ def test_a_tree_does_not_hide_a_value_outside_a_functions_domain(service, name, 
     service.register(name, make_pipeline(step, forest()).fit(X.abs(), Y))
     reply = service.ask(name, X.abs()[:2].assign(a=[1, -1]))
     assert "row 2" in problem(reply, 422, "unusable_prediction")
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        FunctionTransformer(np.log1p),
+        PowerTransformer(),
+        QuantileTransformer(n_quantiles=500, output_distribution="normal"),
+    ],
+)
+def test_values_that_lie_on_an_edge_after_rounding_are_exact_or_refused(service, name, step):
+    rng = np.random.default_rng(0)
+    x, y = pd.DataFrame({"a": rng.lognormal(2, 1, 3000).round(1)}), rng.normal(size=3000)
+    model = make_pipeline(step, HistGradientBoostingRegressor(max_iter=30)).fit(x, y)
+    service.register(name, model)
+    assert service.predict(name, x) == pytest.approx(model.predict(x), abs=1e-12)
+    for last in KBinsDiscretizer(), QuantileTransformer():
+        reply = service.upload(name, saved(make_pipeline(step, last, ridge()).fit(x, y)))
+        assert type(last).__name__ in problem(reply, 422, "unsupported_model")
+
+
+def test_numbers_and_truths_as_categories_are_known_in_each_spelling(service, name):
+    x = pd.DataFrame({"dose": np.float32([0.1, 0.2] * 4), "dry": [True] * 4 + [False] * 4})
+    model = make_pipeline(OneHotEncoder(handle_unknown="ignore"), ridge()).fit(x, range(8))
+    service.register(name, model)
+    for file in x.to_csv(), x.to_parquet(), x.astype({"dry": int}).to_csv(sep=";", decimal=","):
+        reply = ok(service.post_file("/predict", file, model=name))
+        assert reply == {"model": f"{name}:1", "predictions": pytest.approx(model.predict(x))}
+    assert "'0.3' in 'dose'" in ok(service.ask(name, x.assign(dose=0.3)))["warnings"][0]
 
 
 def test_columns_that_a_model_drops_are_not_asked_for(service, name):

@@ -2,17 +2,12 @@ import json
 
 import numpy as np
 import pytest
-from onnx import parser
 
 from tests.service import FEATURES, measurements, ok, problem
+from tests.sources.graphs import graph
 
 ROWS = measurements()[FEATURES]
 SUM = ROWS @ [1, 2, 3]
-
-
-def graph(signature, body, weights="", opset=17):
-    header = f'<ir_version: 8, opset_import: ["" : {opset}, "ai.onnx.ml" : 3]>'
-    return parser.parse_model(f"{header} g {signature} <{weights}> {{ {body} }}")
 
 
 def linear(kind="float", given="[N, 3]", gives="[N, 1]", weights="[3, 1]", x="x", opset=17):

@@ -79,6 +79,8 @@ def test_mlflow_is_not_sent_a_fraction_that_it_would_cut(lab, server, name):
     assert lab.predict(name, rows) == pytest.approx(WAVE)
     assert "column 'b' is 1.5" in problem(lab.ask(name, rows.assign(b=1.5)), 422, "not_whole")
     problem(lab.ask(name, rows.assign(c=0.5)), 422, "unknown_category")
+    server.faults = [(200, {}, {"predictions": [1, 2]})] + [(503, {}, b"")] * 3
+    problem(register(lab, name, server.url), 502, "source_failed")
 
 
 def test_of_several_outputs_the_user_names_one(lab, server, name):

@@ -145,6 +145,7 @@ ON_NUMBERS = {
         f"{f.__name__} features": lambda f=f: positive(pre.FunctionTransformer(f), forest())
         for f in (np.log, np.log1p, np.log10, np.sqrt)
     },
+    "imputed": lambda: chain(SimpleImputer(), ridge()),
     "pca": lambda: scaled(decomposition.PCA(2, whiten=True), histogram()),
     "svd": lambda: chain(decomposition.TruncatedSVD(2), ridge()),
     "pls scores": lambda: Pipeline(
@@ -226,6 +227,11 @@ ON_CATEGORIES = {
 }
 WITH_GAPS = {
     "commonest": lambda: chain(imputed(strategy="most_frequent"), ridge()),
+    "text with numbers": lambda: coded(
+        chain(SimpleImputer(strategy="most_frequent"), pre.OneHotEncoder(handle_unknown="ignore")),
+        histogram(),
+        ["solvent", "cylinders"],
+    ),
     "named gap": lambda: chain(imputed(strategy="constant", fill_value="gap"), forest()),
     "gap as a category": lambda: coded(pre.OneHotEncoder(sparse_output=False), histogram()),
     "marked gaps": lambda: chain(

@@ -45,7 +45,13 @@ def test_numbers_with_slips_are_told_from_categories(cells, expected):
 def test_every_form_gives_the_same_categories(known, cells):
     rows = pd.DataFrame({"k": pd.Series(cells, dtype=object), "y": 1})
     book = xlsx(data=[["k", "y"], *rows.to_numpy().tolist()])
-    for table in rows.to_dict("records"), rows.to_csv(), rows.to_parquet(row_group_size=2), book:
+    for table in (
+        rows.to_dict("records"),
+        rows.to_csv(),
+        rows.to_csv(sep=";").replace("9.5", "9,5"),
+        rows.to_parquet(row_group_size=2),
+        book,
+    ):
         found = frame_of(table, [category(*known, takes_missing=True)]).accepted()
         assert np.array_equal(found[:, 0], [*range(len(known)), np.nan], equal_nan=True)
 
@@ -56,6 +62,10 @@ def test_spellings_of_one_word_are_one_category_and_symbols_are_not():
     assert table.values[:, 0].tolist() == [0, 0, 0, 1, 1, 2, 3, 4, 5]
     table = frame_of([{"k": cell} for cell in cells[:4]], [category("Low", "water", "WATER")])
     assert table.values[:, 0].tolist() == [3, 4, 2, 0]
+
+
+def test_quotes_after_a_space_are_no_part_of_a_category():
+    assert frame_of('"a", "k"\n1, "oil"\n', [category("oil")]).accepted().tolist() == [[0]]
 
 
 def test_case_tells_categories_apart_and_the_likely_one_is_suggested():

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.service import FEATURES, findings, measurements, ok, problem, table
+from tests.service import FEATURES, findings, measurements, ok, problem, table, warnings_of
 from tests.sources import zoo
 from tests.tables.reading import xls, xlsx
 
@@ -51,7 +51,9 @@ def test_a_column_of_text_that_the_source_never_had_is_learnt(service, name, met
 def test_a_slip_in_a_column_of_numbers_does_not_make_it_categories(service, name):
     rows = ROWS.assign(lot=["<0.05", *range(1, 40)])
     reply = service.submit(name, "partner", rows, features=["a", "lot"])
-    assert "Row 1, column 'lot': '<0.05'" in problem(reply, 422, "not_a_number")
+    detail = problem(reply, 422, "not_a_number")
+    assert detail.startswith("Row 1, column 'lot': '<0.05'")
+    assert "`categorical`" in detail
     report = service.fit(name, "partner", rows, features=["a", "lot"], categorical=["lot"])[
         "report"
     ]
@@ -77,8 +79,9 @@ def test_a_source_that_was_built_for_unknown_categories_gets_them(service, name)
     rows = new[:40].assign(solvent=["oil", "water", np.nan, "wax"] * 10, y=np.arange(40) % 4)
     reply = ok(service.ask(name, rows))
     assert reply["predictions"] == pytest.approx(model.predict(rows))
-    assert "'oil', 'wax' in 'solvent'" in reply["warnings"][1]
-    service.fit(f"{name}-lab", name, rows, source_scale="none")
+    assert "'oil', 'wax' in 'solvent'" in reply["warnings"][0]
+    report = service.fit(f"{name}-lab", name, rows, source_scale="none")["report"]
+    assert "'oil', 'wax' in 'solvent'" in warnings_of(report)["unknown_to_source"]
     parts = ok(service.ask(f"{name}-lab", rows, explain=True))
     assert parts["source"] == pytest.approx(reply["predictions"])
     assert parts["predictions"] == pytest.approx(rows.y, abs=0.5)
@@ -161,6 +164,19 @@ def test_rename_is_kept_with_the_model(service, name):
         assert service.predict(name, rows, **more).tolist() == expected
     assert ok(refit(service, name, new), 202)["report"]["rows"]["used"] == 70
     assert (service.predict("partner", new, rename=rename) == service.predict("partner", NEW)).all()
+
+
+def test_a_renamed_model_can_be_renamed_again_by_the_sources_names(service, name):
+    first, second = {"a": "A (mm)", "y": "Yield"}, {"a": "len", "y": "Y2"}
+    service.fit(
+        name, "partner", ROWS.rename(columns=first), rename={v: k for k, v in first.items()}
+    )
+    rows, rename = NEW.rename(columns=second), {v: k for k, v in second.items()}
+    scored = service.post(f"/models/{name}/scores", json={"data": table(rows), "rename": rename})
+    assert ok(scored, 201)["rmse"] == pytest.approx(
+        np.sqrt(np.mean((service.predict(name, NEW) - NEW.y) ** 2))
+    )
+    assert service.fit(f"{name}-2", name, rows, rename=rename)["report"]["features"][0] == "len"
 
 
 def test_rename_never_lets_another_column_of_the_sources_name_be_read(service, name):

@@ -1,5 +1,6 @@
 """Gradient boosting, plain and on histograms."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from app.methods.arrays import Matrix
 
 LOSSES = ("AbsoluteError", "HalfSquaredError", "HuberLoss", "PinballLoss")
 NEEDS = (*LOSS_NEEDS, *(f"sklearn._loss.loss.{name}" for name in LOSSES))
+SLACK = 1e-12
 HISTOGRAM = "sklearn.ensemble._hist_gradient_boosting"
 
 
@@ -63,11 +65,22 @@ def _preprocessor(model: Any) -> list[Any]:
     return [] if model._preprocessor is None else [model._preprocessor]
 
 
+def _with_slack(trees: list[Tree], width: int) -> list[Tree]:
+    """A threshold may be a training value. That goes left, however it has been rounded here."""
+    sizes = np.zeros(width)
+    for tree in trees[1:]:
+        np.maximum.at(sizes, tree.feature, np.where(abs(tree.threshold) < 1e300, abs(tree.threshold), 0))
+    return [replace(tree, threshold=tree.threshold + SLACK * sizes[tree.feature]) for tree in trees]
+
+
 def _histogram(graph: SourceGraph, model: Any, x: Value) -> Value:
     graph.output_of(1)
     for step in _preprocessor(model):
         x = transform(graph, step, x)
-    total = emit_sum(graph, x, model.n_features_in_, _histogram_trees(model))
+    trees = _histogram_trees(model)
+    if graph.is_rounded(x):
+        trees = _with_slack(trees, model.n_features_in_)
+    total = emit_sum(graph, x, model.n_features_in_, trees)
     return linked(graph, model._loss, total)
 
 

@@ -14,6 +14,7 @@ from app.compile.estimators.rules import (
     jittered,
     plain,
     register,
+    require_unrounded,
     transform,
     undone,
 )
@@ -107,6 +108,7 @@ def _at_ends(graph: Graph, x: Value, y: Value, margin: float, ends: Any, values:
 
 
 def _quantile(graph: SourceGraph, step: Any, x: Value) -> Value:
+    require_unrounded(graph, step, x)
     knots, shares = step.quantiles_, [step.references_] * step.n_features_in_
     is_normal = step.output_distribution == "normal"
     # Of repeated quantiles, rising finds the last and falling the first.
@@ -116,6 +118,7 @@ def _quantile(graph: SourceGraph, step: Any, x: Value) -> Value:
     )
     share = graph.op("Div", graph.op("Add", rising, falling), 2)
     share = _at_ends(graph, x, share, MARGIN * is_normal, knots, (0, 1))
+    graph.rounded.append(share)
     if not is_normal:
         return share
     # Against the logarithm of the nearer tail, the normal quantile is a gentle curve.
@@ -173,7 +176,7 @@ register(
         probe=_probe_quantile,
         # With fewer rows than quantiles, it keeps every value of every column.
         holds_data=lambda step: step.n_quantiles_ < step.n_quantiles,
-        note=lambda step: "Its quantiles are values of the training columns, or lie between two.",
+        note=lambda step: "Its quantiles give away some or all values of each training column.",
     ),
     QuantileTransformer,
 )

@@ -11,7 +11,7 @@ from sklearn import preprocessing
 from sklearn.impute import MissingIndicator, SimpleImputer
 
 from app.compile.compiled import unsupported
-from app.compile.estimators.rules import Rule, plain, register, transform
+from app.compile.estimators.rules import Rule, plain, register, require_unrounded, transform
 from app.compile.functions import count_edges
 from app.compile.graph import Value
 from app.compile.source import OTHER, SourceGraph, is_text
@@ -34,7 +34,8 @@ def _tabulated(encoder: Any) -> tuple[Any, bool]:
     def unknown(known: Any) -> Any:
         if any(map(is_text, known)) or pd.isna(known).all():
             return np.array([OTHER], dtype=object)
-        return np.array([2 * np.nanmax(np.abs(known.astype(float))) + 1])
+        past = 2 * np.nanmax(np.abs(known.astype(float))) + 1
+        return np.array([past], dtype=object if known.dtype == object else float)
 
     table = encoded(np.resize(known, count) for known in encoder.categories_)
     if getattr(encoder, "handle_unknown", None) == "error":
@@ -71,6 +72,7 @@ def _one_hot(graph: SourceGraph, encoder: Any, x: Value) -> Value:
 
 
 def _binned(graph: SourceGraph, step: Any, x: Value) -> Value:
+    require_unrounded(graph, step, x)
     bins = count_edges(graph, x, [edges[1:-1] for edges in step.bin_edges_])
     if step.encode == "ordinal":
         return bins
@@ -100,8 +102,8 @@ def _kept(imputer: Any) -> list[int]:
 
 def _imputed(graph: SourceGraph, imputer: Any, x: Value) -> Value:
     kept = _kept(imputer)
-    fills, given = imputer.statistics_[kept], graph.select(x, kept)
-    numbers = [np.nan if is_text(fill) else fill for fill in fills]
+    fills, given = imputer.statistics_[kept].astype(imputer._fill_dtype), graph.select(x, kept)
+    numbers = [np.nan if isinstance(fill, str) else fill for fill in fills]
     filled = graph.op("Where", _is_missing(graph, imputer, given), numbers, given)
     # A category has no code until an encoder gives it one, so the encoder does that filling.
     graph.copies[filled] = [
@@ -123,7 +125,7 @@ def _probe_imputer(imputer: Any, rows: Matrix, rng: np.random.Generator) -> Matr
 
 
 def _mend_imputer(imputer: Any) -> None:
-    # It would round the fills to the type of its training rows, which may be whole numbers.
+    # Earlier releases did not round the fills to the type of the training rows.
     vars(imputer).setdefault("_fill_dtype", imputer.statistics_.dtype)
 
 

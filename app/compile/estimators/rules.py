@@ -30,7 +30,14 @@ def plain(estimator: Any, rows: Matrix, rng: np.random.Generator) -> Matrix:
 
 def jittered(rows: Matrix, rng: np.random.Generator) -> Matrix:
     """Moved off a later tree's thresholds, for a step whose graph rounds in another way."""
-    return rows * (1 + 1e-10 * rng.standard_normal(rows.shape))
+    moves: Matrix = rng.choice([-3e-8, 3e-8], rows.shape) * rng.uniform(1, 2, rows.shape)
+    return rows * (1 + moves)
+
+
+def require_unrounded(graph: SourceGraph, step: Any, x: Value) -> None:
+    """Its edges are training values, so for those values the last bit would choose the side."""
+    if graph.is_rounded(x):
+        raise unsupported(f"{type(step).__name__} after a logarithm, a power or a projection")
 
 
 def undone(estimator: Any, rows: Matrix, rng: np.random.Generator) -> Matrix:

@@ -72,4 +72,5 @@ def finish(graph: SourceGraph, booster: Booster, total: Value, load: Load) -> Co
         named=bool(booster.names),
         origin=booster.origin,
         batch_rows=graph.batch_rows,
+        notes=graph.notes[:3],
     )

@@ -13,6 +13,7 @@ from app.compile.splits import Tree, emit_sum
 from app.compile.verify import TOLERANCE
 from app.errors import Invalid, quoted
 from app.methods.arrays import Matrix, Vector
+from app.tables.headers import locate
 
 OBJECTIVES = {
     **dict.fromkeys(("regression", "regression_l1", "huber", "fair", "quantile"), "identity"),
@@ -38,7 +39,10 @@ def compile_file(opened: tuple[Any, str], wishes: Wishes, load: Load) -> Compile
     graph = SourceGraph(width, wishes.output)
     graph.output_of(1)
 
-    trees, categories = [_tree(block, width) for block in blocks], _categories(booster, head)
+    trees, categories = (
+        [_tree(block, width) for block in blocks],
+        _categories(booster, head, wishes),
+    )
     x = coded(graph, categories)
     is_zero = graph.op("LessOrEqual", graph.op("Abs", x), ZERO)
     versions = [graph.op("Where", is_zero, 0, x)]
@@ -79,16 +83,28 @@ def _fields(block: str) -> dict[str, str]:
     return {line.partition("=")[0]: line.partition("=")[2] for line in block.split("\n")}
 
 
-def _categories(booster: Any, head: dict[str, str]) -> dict[int, list[Any] | None]:
+def _categories(booster: Any, head: dict[str, str], wishes: Wishes) -> dict[int, list[Any] | None]:
     """The file lists a data frame's categories in order, but not which columns have them."""
-    used = [at for at, about in enumerate(head["feature_infos"].split()) if about[0] not in "[n"]
+    seen, lists = head["feature_infos"].split(), booster.pandas_categorical or []
+    codes = {at: max(map(int, s.split(":"))) for at, s in enumerate(seen) if s[0] not in "[n"}
     declared = booster.params.get("categorical_feature") or []
-    columns = sorted({*used, *(at for at in declared if isinstance(at, int))})
-    if not booster.pandas_categorical:
-        return dict.fromkeys(columns)
-    if len(columns) != len(booster.pandas_categorical):
-        raise unsupported("A LightGBM model that mixes categories with ordered or coded ones")
-    return dict(zip(columns, booster.pandas_categorical, strict=True))
+    columns = sorted({*codes, *(at for at in declared if isinstance(at, int))})
+    found: dict[int, list[Any] | None] = dict.fromkeys(columns)
+    if wishes.categories:
+        columns = sorted(locate(list(wishes.categories), booster.feature_name()))
+    # An ordered column is split as its codes are, and could own a list of numbers just as well.
+    elif any(f"[0:{len(its) - 1}]" in seen and not isinstance(its[0], str) for its in lists if its):
+        columns = []
+    pairs = dict(zip(columns, lists, strict=False))
+    if lists and (
+        len(columns) != len(lists) or any(codes.get(at, 0) >= len(pairs[at]) for at in pairs)
+    ):
+        raise Invalid(
+            "categories_needed",
+            f"The file has the categories {quoted(lists, 200)}, but not their columns. Give "
+            "`categories`, with each column whose type in pandas was `category`.",
+        )
+    return found | pairs
 
 
 def _tree(block: dict[str, str], width: int) -> Tree:

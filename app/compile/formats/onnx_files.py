@@ -1,6 +1,7 @@
 """ONNX files from anywhere. The graph is kept, between steps that give it our input and output."""
 
 import math
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,9 @@ from google.protobuf.message import DecodeError
 from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper
 
 from app.compile.compiled import (
+    PROPERTY,
     Compiled,
+    Description,
     Load,
     Wishes,
     not_a_regressor,
@@ -40,10 +43,15 @@ def open_file(content: bytes) -> ModelProto:
 
 
 def compile_file(model: ModelProto, wishes: Wishes, load: Load) -> Compiled:
-    notes = wishes.check_privacy(_inspect(model))
+    properties = {one.key: one.value for one in model.metadata_props}
+    own = Description.model_validate_json(properties[PROPERTY]) if PROPERTY in properties else None
+    holder = _inspect(model) or (
+        f"The exported {quoted(own.model)}" if own and own.holds_rows else None
+    )
+    notes = wishes.check_privacy(holder)
     inputs = _inputs(model.graph, wishes)
     named = len(inputs) > 1 and all(one.width == 1 for one in inputs)
-    columns = _columns(inputs, named, wishes)
+    columns, named = (own.columns, own.named) if own else (_columns(inputs, named, wishes), named)
     rows = trial_rows(columns, TRIAL_ROWS)
     name, column = choose_output(_output_widths(model, inputs, columns, rows), wishes.output)
     graph = wrapped(model, inputs, columns, name, column)
@@ -55,12 +63,15 @@ def compile_file(model: ModelProto, wishes: Wishes, load: Load) -> Compiled:
     if all(one.takes_batches for one in inputs):
         # Some graphs are declared for batches, but fail on one or mix its rows.
         try:
-            batch_rows = max(1, min(1000, BATCH_NUMBERS // len(columns)))
+            batch_rows = max(1, min(own.batch_rows if own else 1000, BATCH_NUMBERS // len(columns)))
             batch_rows = batch_rows if _agree(first, load(graph, TRIAL_ROWS)(rows)) else 1
         except (Invalid, ValueError):
             batch_rows = 1
     origin = f"ONNX from {model.producer_name[:80] or 'an unnamed program'}"
-    return Compiled(graph, columns, named, origin, batch_rows, notes, foreign=True)
+    origin = f"{own.model[:80]}, exported from taurho" if own else origin
+    return Compiled(
+        graph, columns, named, origin, batch_rows, notes, holds_rows=bool(holder), foreign=True
+    )
 
 
 def _agree(one: Any, other: Any) -> bool:
@@ -150,16 +161,12 @@ def _output_widths(
     session = onnxruntime.InferenceSession(
         model.SerializeToString(), options, ["CPUExecutionProvider"]
     )
-    cells = [
-        c.categories[int(v)] if c.categories else v for c, v in zip(columns, rows[0], strict=True)
-    ]
-    feed = {}
+    feed, pairs = {}, iter(zip(columns, rows[0], strict=True))
     for one in inputs:
+        is_text = one.kind == TensorProto.STRING
+        cells = [c.categories[int(v)] if is_text else v for c, v in islice(pairs, one.width)]
         dtype = helper.tensor_dtype_to_np_dtype(one.kind)
-        feed[one.name], cells = (
-            np.array(cells[: one.width], dtype).reshape(one.shape),
-            cells[one.width :],
-        )
+        feed[one.name] = np.array(cells, dtype).reshape(one.shape)
     try:
         found = zip(model.graph.output, session.run(None, feed), strict=True)
     except Exception as error:

@@ -32,7 +32,7 @@ class Address(BaseModel):
 class Refused(SourceFailed):
     """The endpoint was reached, and did not take what it was sent."""
 
-    def __init__(self, failure: SourceFailed, body: bytes) -> None:
+    def __init__(self, failure: SourceFailed, body: bytes = b"") -> None:
         super().__init__(failure.code, failure.detail)
         self.body = body
 
@@ -88,7 +88,7 @@ class Endpoint:
         try:
             return from_json(reply)
         except ValueError:
-            raise self.failure("gave a reply that is not JSON") from None
+            raise Refused(self.failure("gave a reply that is not JSON")) from None
 
     async def _with_retries(self, request: httpx.Request) -> bytes:
         deadline = time.monotonic() + self._settings.remote_seconds
@@ -126,11 +126,13 @@ class Endpoint:
         if 300 <= status < 400:
             return self.failure(f"answered {status}. Redirects are not followed: give the last URL")
         if status in (401, 403):
-            return self.failure(f"answered {status}. Register it with valid `headers`")
+            return Refused(self.failure(f"answered {status}. Register it with valid `headers`"))
         # A reply may echo the credentials, in any encoding.
         is_quotable = content.strip() and not (self._headers or self.url.query)
         words = f": {content[:400].decode(errors='replace')!r}" if is_quotable else ""
-        return Refused(self.failure(f"answered {status}{words}"), content)
+        failure = self.failure(f"answered {status}{words}")
+        # Some servers answer 500 to any request that their model cannot take.
+        return failure if status in PASSING - {500} else Refused(failure, content)
 
     async def aclose(self) -> None:
         await self._transport.aclose()

@@ -39,6 +39,7 @@ def _tensor(tensor: Tensor, cells: Any) -> Json:
     sent = {"name": tensor.name, "datatype": tensor.datatype, "shape": shape}
     # Else MLServer leaves text as bytes, which equal no category.
     parameters = {"parameters": {"content_type": "str"}} if tensor.datatype == "BYTES" else {}
+    cells = cells.astype(bool) if tensor.datatype == "BOOL" else cells
     return sent | parameters | {"data": cells.ravel().tolist()}
 
 

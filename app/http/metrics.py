@@ -1,0 +1,65 @@
+"""Prometheus metrics. Each API process counts in a file, and a scrape adds the files up."""
+
+from collections.abc import Iterator
+from functools import cache
+
+import prometheus_client as prometheus
+from prometheus_client.metrics_core import GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+from app.jobs import statistics
+from app.storage.store import Store
+
+MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+LATENCIES = 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60
+JOB_TIMES = 0.25, 1, 2.5, 10, 30, 60, 300, 900
+
+REQUESTS = prometheus.Counter("taurho_requests", "Requests", ["route", "method", "status"])
+SECONDS = prometheus.Histogram(
+    "taurho_request_seconds", "Time to answer", ["route", "method"], buckets=LATENCIES
+)
+ROWS = prometheus.Counter("taurho_predicted_rows", "Rows predicted", ["model"])
+OUTSIDE = prometheus.Counter("taurho_outside_rows", "Rows unlike the labelled ones", ["model"])
+
+# Finding a series by its labels takes longer than adding to it.
+_requests, _seconds = cache(REQUESTS.labels), cache(SECONDS.labels)
+_rows, _outside = cache(ROWS.labels), cache(OUTSIDE.labels)
+
+
+def count_request(route: str, method: str, status: int, seconds: float) -> None:
+    _requests(route, method, status).inc()
+    _seconds(route, method).observe(seconds)
+
+
+def count_rows(model: str, rows: int, outside: int | None) -> None:
+    _rows(model).inc(rows)
+    if outside is not None:
+        _outside(model).inc(outside)
+
+
+class Jobs(Collector):
+    """From the database, so it covers every worker."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def collect(self) -> Iterator[Metric]:
+        tallies = statistics.tally(self._store, JOB_TIMES)
+        for status in "queued", "running":
+            yield GaugeMetricFamily(f"taurho_jobs_{status}", f"Jobs {status}", tallies[status].jobs)
+        times = HistogramMetricFamily(
+            "taurho_job_seconds", "Time of a job's last run", labels=["status"]
+        )
+        for status in "succeeded", "failed", "cancelled":
+            ended = tallies[status]
+            buckets = [*zip(map(str, JOB_TIMES), ended.within, strict=True), ("+Inf", ended.jobs)]
+            times.add_metric([status], buckets, ended.seconds)
+        yield times
+
+
+def exposition(store: Store) -> bytes:
+    registry = prometheus.CollectorRegistry()
+    MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    registry.register(Jobs(store))
+    return prometheus.generate_latest(registry)

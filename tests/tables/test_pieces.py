@@ -1,0 +1,60 @@
+"""The quick and the piecewise ways to read must give what the plain one does."""
+
+import io
+import json
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from pydantic_core import to_json
+
+from app.settings import Settings
+from app.tables import csv_file
+from app.tables.number_rows import parse_numbers
+from tests.tables.reading import frame_of
+
+CELLS = (
+    st.floats(-1e9, 1e9) | st.integers(-9, 2**54) | st.sampled_from([None, True, "2", [1], [], {}])
+)
+
+
+@given(st.lists(st.lists(CELLS, max_size=3) | CELLS, max_size=4), st.text("[]a\\", max_size=3))
+def test_json_is_read_as_a_matrix_only_if_it_is_one(rows, name):
+    body = {"data": {"columns": [name], "rows": rows}}
+    found = parse_numbers(json.dumps(body).encode())
+    if found is not None:
+        assert json.loads(to_json(found, fallback=np.ndarray.tolist)) == body
+        assert "true" not in json.dumps(rows)
+
+
+@given(st.lists(st.lists(st.floats(-1e9, 1e9), min_size=2, max_size=2), min_size=1))
+def test_a_matrix_in_json_is_read_to_the_last_bit(rows):
+    assert parse_numbers(json.dumps({"data": rows}).encode())["data"].tolist() == rows
+
+
+NOTES = st.sampled_from(["", "x", '5" pipe', '"a\nb"', '"a,""\n"""', '""', "é"])
+
+
+@given(
+    st.lists(st.none() | NOTES, min_size=1, max_size=12),
+    st.integers(1, 30),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_a_file_in_pieces_is_the_file(notes, size, end):
+    lines = ["" if note is None else f"{at},{note},z" for at, note in enumerate([*notes, ""])]
+    # The lines that are searched for the header are all in the first piece.
+    content = end.join(["a,note,b", *["0,x,z"] * 100, *lines]).encode()
+
+    def read(in_parts):
+        sheet = csv_file.CsvSheet(io.BytesIO(content), ["a"], Settings())
+        parts = sheet.parts(size) if in_parts else [sheet]
+        return [
+            row for p in parts for row in zip(p.positions, p.cells()[1].to_pylist(), strict=True)
+        ]
+
+    assert read(True) == read(False)
+
+
+def test_the_encoding_is_found_far_down_a_file():
+    content = ("a,k\n" + "1,x\n" * 300_000 + "2,é\n").encode("cp1252")
+    assert len(frame_of(content, ["a"]).values) == 300_001
