@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Any
 
-from pydantic_core import to_json
+import orjson
 
 FLUSH_SECONDS = 0.05
 # If nothing reads the log, the oldest lines are dropped, and no request waits.
@@ -22,7 +22,7 @@ request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 _waiting: deque[dict[str, Any]] = deque(maxlen=MOST_WAITING)
 
 
-def emit(**fields: Any) -> None:
+def emit(fields: dict[str, Any]) -> None:
     """Queue a line. A `logging` record would add a third to a small request's time."""
     _waiting.append({"time": datetime.now(UTC), **fields})
 
@@ -33,7 +33,7 @@ def flush() -> None:
             # A pipe takes this much in one piece, so the lines of several processes do not mix.
             lines = b""
             while _waiting and len(lines) < 3000:
-                lines += to_json(_waiting.popleft()) + b"\n"
+                lines += orjson.dumps(_waiting.popleft(), option=orjson.OPT_APPEND_NEWLINE)
             sys.stderr.buffer.write(lines)
             sys.stderr.buffer.flush()
 
@@ -41,14 +41,14 @@ def flush() -> None:
 class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         fields = {"level": record.levelname.lower(), "logger": record.name}
-        fields["message"] = record.getMessage().strip()
+        fields["message"] = record.getMessage().strip().encode(errors="replace").decode()
         if current := request_id.get():
             fields["request_id"] = current
         # An exception's text may quote a row, so only its type and its frames are kept.
         if record.exc_info and (error := record.exc_info[1]):
             fields["error"] = type(error).__name__
             fields["traceback"] = "".join(traceback.format_tb(error.__traceback__))
-        emit(**fields, **getattr(record, "fields", {}))
+        emit(fields | getattr(record, "fields", {}))
 
 
 def set_up(level: str) -> None:

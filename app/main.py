@@ -8,6 +8,7 @@ from starlette.types import ASGIApp
 
 from app.access.key import ensure_key
 from app.http import openapi, problems
+from app.http.direct import Direct
 from app.http.guard import DOCS_FILES, RequireKey
 from app.http.health import router as health
 from app.http.observe import Observe
@@ -18,7 +19,9 @@ from app.models.cache import ModelCache
 from app.models.served import ServedModels
 from app.serving.aliases import router as aliases
 from app.serving.export import router as export
+from app.serving.inference import inferring
 from app.serving.inference import router as inference
+from app.serving.router import predicting
 from app.serving.router import router as serving
 from app.serving.watching import watching
 from app.settings import Settings
@@ -50,10 +53,20 @@ def create_app(resources: Resources) -> ASGIApp:
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
     )
     app.state.resources = resources
-    for router in serving, inference, aliases, export, sources, transfer, health:
+    for router in (
+        predicting,
+        serving,
+        inferring,
+        inference,
+        aliases,
+        export,
+        sources,
+        transfer,
+        health,
+    ):
         app.include_router(router)
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
-    app.add_middleware(RequireKey, key=ensure_key(resources.settings))
     problems.install(app)
     openapi.complete(app.openapi())
-    return Observe(app)
+    direct = Direct(app, [*predicting.routes, *inferring.routes])
+    return Observe(RequireKey(direct, ensure_key(resources.settings)))

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 # How long a thread that runs Python may keep the event loop waiting.
 SWITCH_SECONDS = 0.0005
+# A request leaves no cycles, so collecting after every few would find nothing.
+YOUNG_OBJECTS = 20_000
 UPLOADS_AT_ONCE = 2
 PRELOAD = "app.sources.upload", "app.compile.formats.pickles"
 
@@ -81,6 +83,7 @@ def _server(settings: Settings) -> tuple["Server", "Resources"]:
         timeout_graceful_shutdown=5,
     )
     gc.freeze()  # Else a full collection of all that was imported stalls some request.
+    gc.set_threshold(YOUNG_OBJECTS)
     sys.setswitchinterval(SWITCH_SECONDS)
     return uvicorn.Server(config), resources
 

@@ -10,9 +10,11 @@ from fastapi import Request
 from pydantic import AfterValidator, BaseModel, Field, InstanceOf, ValidationError, WithJsonSchema
 from pydantic_core import from_json
 from starlette.datastructures import FormData, UploadFile
-from starlette.types import Message
+from starlette.requests import ClientDisconnect
+from starlette.types import Message, Receive
 
-from app.errors import Invalid, TooLarge, listed, quoted
+from app.errors import Invalid, TooLarge, listed
+from app.http.observe import header
 from app.http.problems import invalid_fields
 from app.http.resources import resources_of
 from app.settings import MB
@@ -47,7 +49,7 @@ async def read_body(
     request: Request, as_json: type[Json], as_form: type[Form], *, limit: str
 ) -> Json | Form:
     """`limit` names the setting that bounds the body's megabytes."""
-    if not request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+    if not header(request.scope, b"content-type").lower().startswith(b"multipart/form-data"):
         body = await read_bytes(request, limit)
         return await by_size(len(body) / BYTES_A_CELL, lambda: validated(as_json, parse_json(body)))
     async with read_form(request, as_form, limit) as fields:
@@ -57,14 +59,19 @@ async def read_body(
 @asynccontextmanager
 async def read_form(request: Request, shape: type[Form], limit: str) -> AsyncIterator[Form]:
     """A `Stream` stays open while the block lasts."""
-    async with _bounded(request, limit).form(max_files=5, max_fields=20_000) as form:
+    async with Request(request.scope, _bounded(request, limit)).form(
+        max_files=5, max_fields=20_000
+    ) as form:
         yield validated(shape, await _fields(form, shape), strict=None)
 
 
 async def read_bytes(request: Request, limit: str) -> bytes:
-    if (coding := request.headers.get("content-encoding", "identity")) != "identity":
-        raise Invalid("invalid_request", f"The body is in {quoted(coding)}. Send it uncompressed.")
-    return await _bounded(request, limit).body()
+    receive, parts = _bounded(request, limit), []
+    while (message := await receive())["type"] == "http.request":
+        parts.append(message.get("body", b""))
+        if not message.get("more_body"):
+            return b"".join(parts)
+    raise ClientDisconnect
 
 
 def parse_json(body: bytes) -> Any:
@@ -76,7 +83,7 @@ def parse_json(body: bytes) -> Any:
     except ValueError as error:
         raise Invalid(
             "invalid_json",
-            f"The body is not valid JSON: {error}. To send a file, use a multipart form.",
+            f"The body is not plain, valid JSON: {error}. To send a file, use a multipart form.",
         ) from None
 
 
@@ -87,7 +94,7 @@ def validated(shape: type[Shape], values: object, *, strict: bool | None = True)
         raise invalid_fields(error.errors(include_input=False)) from None
 
 
-def _bounded(request: Request, limit: str) -> Request:
+def _bounded(request: Request, limit: str) -> Receive:
     settings, received = resources_of(request).settings, 0
 
     def check(size: int) -> None:
@@ -103,8 +110,8 @@ def _bounded(request: Request, limit: str) -> Request:
         check(received)
         return message
 
-    check(int(request.headers.get("content-length", 0)))
-    return Request(request.scope, receive)
+    check(int(header(request.scope, b"content-length") or 0))
+    return receive
 
 
 async def _fields(form: FormData, shape: type[Body]) -> dict[str, object]:

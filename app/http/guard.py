@@ -6,6 +6,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.errors import Unauthorised
 from app.http import problems
+from app.http.observe import header
 
 DOCS_FILES = "/docs/static"
 PUBLIC = {"/", "/health/live", "/health/ready", "/docs", "/openapi.json"}
@@ -30,5 +31,5 @@ class RequireKey:
     def _admits(self, scope: Scope) -> bool:
         if scope["path"] in PUBLIC or scope["path"].startswith(f"{DOCS_FILES}/"):
             return True
-        scheme, _, key = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
+        scheme, _, key = header(scope, b"authorization").partition(b" ")
         return scheme.lower() == b"bearer" and hmac.compare_digest(key.strip(), self._key)

@@ -4,7 +4,12 @@ from collections.abc import Iterator
 from functools import cache
 
 import prometheus_client as prometheus
-from prometheus_client.metrics_core import GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.metrics_core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
@@ -15,27 +20,38 @@ MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 LATENCIES = 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60
 JOB_TIMES = 0.25, 1, 2.5, 10, 30, 60, 300, 900
 
-REQUESTS = prometheus.Counter("taurho_requests", "Requests", ["route", "method", "status"])
 SECONDS = prometheus.Histogram(
-    "taurho_request_seconds", "Time to answer", ["route", "method"], buckets=LATENCIES
+    "taurho_request_seconds", "Time to answer", ["route", "method", "status"], buckets=LATENCIES
 )
 ROWS = prometheus.Counter("taurho_predicted_rows", "Rows predicted", ["model"])
 OUTSIDE = prometheus.Counter("taurho_outside_rows", "Rows unlike the labelled ones", ["model"])
 
 # Finding a series by its labels takes longer than adding to it.
-_requests, _seconds = cache(REQUESTS.labels), cache(SECONDS.labels)
-_rows, _outside = cache(ROWS.labels), cache(OUTSIDE.labels)
+_seconds, _rows, _outside = cache(SECONDS.labels), cache(ROWS.labels), cache(OUTSIDE.labels)
 
 
 def count_request(route: str, method: str, status: int, seconds: float) -> None:
-    _requests(route, method, status).inc()
-    _seconds(route, method).observe(seconds)
+    _seconds(route, method, status).observe(seconds)
 
 
 def count_rows(model: str, rows: int, outside: int | None) -> None:
     _rows(model).inc(rows)
     if outside is not None:
-        _outside(model).inc(outside)
+        series = _outside(model)  # Finding it makes it show as 0.
+        if outside:
+            series.inc(outside)
+
+
+class Processes(Collector):
+    def collect(self) -> Iterator[Metric]:
+        # A counter of its own would cost each request another write.
+        requests = CounterMetricFamily("taurho_requests", "Requests answered")
+        for metric in MultiProcessCollector(None).collect():  # type: ignore[no-untyped-call]
+            yield metric
+            for sample in metric.samples:
+                if sample.name == "taurho_request_seconds_count":
+                    requests.add_sample("taurho_requests_total", sample.labels, sample.value)
+        yield requests
 
 
 class Jobs(Collector):
@@ -60,6 +76,6 @@ class Jobs(Collector):
 
 def exposition(store: Store) -> bytes:
     registry = prometheus.CollectorRegistry()
-    MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    registry.register(Processes())
     registry.register(Jobs(store))
     return prometheus.generate_latest(registry)

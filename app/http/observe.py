@@ -1,5 +1,6 @@
 """What surrounds every request: its id, its metrics and its line in the log."""
 
+import itertools
 import logging
 import os
 import re
@@ -16,6 +17,7 @@ from app.http import metrics
 log = logging.getLogger(__name__)
 
 USABLE_ID = re.compile(rb"[\w.:-]{1,100}")
+METHODS = set(HTTPMethod.__members__)
 ROUTINE = "/health/", "/v2/health/", "/metrics"
 
 _notes: ContextVar[dict[str, Any]] = ContextVar("notes")
@@ -26,17 +28,27 @@ def note(**fields: Any) -> None:
     _notes.get({}).update(fields)
 
 
+def header(scope: Scope, name: bytes) -> bytes:
+    """Empty if it is absent. Starlette's own way raises and catches an error for that."""
+    value: bytes = scope["header_values"].get(name, b"")
+    return value
+
+
 class Observe:
     def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+        self._app, self._logs_all = app, log.isEnabledFor(logging.INFO)
+        self._prefix, self._count = os.urandom(6).hex(), itertools.count(1)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
+        if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
             return
-        start, status, notes = time.perf_counter(), 500, dict[str, Any]()
-        given = dict(scope["headers"]).get(b"x-request-id", b"")
-        identity = given.decode() if USABLE_ID.fullmatch(given) else os.urandom(8).hex()
+        start, status = time.perf_counter(), 500
+        notes: dict[str, Any] = {}
+        scope["header_values"] = dict(scope["headers"])
+        given = header(scope, b"x-request-id")
+        is_usable = given and USABLE_ID.fullmatch(given)
+        identity = given.decode() if is_usable else f"{self._prefix}-{next(self._count)}"
         logs.request_id.set(identity)
         _notes.set(notes)
 
@@ -53,17 +65,17 @@ class Observe:
             seconds = time.perf_counter() - start
             # The route's pattern, since a path is the user's text, and there is no end to those.
             route = getattr(scope.get("route"), "path", "other")
-            method = scope["method"] if scope["method"] in HTTPMethod.__members__ else "other"
+            method = scope["method"] if scope["method"] in METHODS else "other"
             metrics.count_request(route, method, status, seconds)
-            level = logging.WARNING if status >= 500 else logging.INFO
-            if log.isEnabledFor(level) and not (status == 200 and route.startswith(ROUTINE)):
-                logs.emit(
-                    level=logging.getLevelName(level).lower(),
-                    message="request",
-                    request_id=identity,
-                    method=method,
-                    route=route,
-                    status=status,
-                    ms=round(1000 * seconds, 2),
-                    **notes,
-                )
+            is_logged = self._logs_all and not (status == 200 and route.startswith(ROUTINE))
+            if is_logged or status >= 500:
+                fields = {
+                    "level": "error" if status >= 500 else "info",
+                    "message": "request",
+                    "request_id": identity,
+                    "method": method,
+                    "route": route,
+                    "status": status,
+                    "ms": int(seconds * 1e5) / 100,
+                }
+                logs.emit(fields | notes)

@@ -18,6 +18,7 @@ from app.http import observe
 MEDIA_TYPE = "application/problem+json"
 # The Open Inference Protocol has a shape of its own for errors.
 INFERENCE = "/v1/", "/v2/"
+EXPECTED = Problem, RequestValidationError, HTTPException, ClientDisconnect, OperationalError
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}}
 
 
@@ -55,7 +56,7 @@ def invalid_fields(errors: Sequence[Mapping[str, Any]]) -> Invalid:
     return Invalid("invalid_request", " ".join(map(describe, errors[:5])))
 
 
-async def _handle(request: Request, error: Exception) -> Response:
+def reply_to(request: Request, error: Exception) -> Response:
     path = request.scope["path"]
     match error:
         case Problem():
@@ -75,6 +76,8 @@ async def _handle(request: Request, error: Exception) -> Response:
 
 
 def install(app: FastAPI) -> None:
-    expected = Problem, RequestValidationError, HTTPException, ClientDisconnect, OperationalError
-    for kind in *expected, Exception:
-        app.add_exception_handler(kind, _handle)
+    async def handle(request: Request, error: Exception) -> Response:
+        return reply_to(request, error)
+
+    for kind in *EXPECTED, Exception:
+        app.add_exception_handler(kind, handle)

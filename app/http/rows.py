@@ -31,10 +31,13 @@ class Reading(BaseModel):
     """How to read a table. A transferred model keeps its job's."""
 
     rename: Annotated[dict[str, str], Field(max_length=5000), AfterValidator(_one_each)] = Field(
-        {}, description="From the table's headers to the model's or the sources' names."
+        default_factory=dict,
+        description="From the table's headers to the model's or the sources' names.",
     )
     missing_values: list[float | str] = Field(
-        [], max_length=100, description="Numbers or words that stand for a missing value."
+        default_factory=list,
+        max_length=100,
+        description="Numbers or words that stand for a missing value.",
     )
 
 

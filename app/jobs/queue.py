@@ -78,7 +78,7 @@ class JobQueue:
             waited = time.monotonic() - start
             if job.status not in records.UNFINISHED or waited >= seconds:
                 if job.model:
-                    await settle()
+                    await settle(self._store)
                 return job
             # The delay stays small beside the time already waited.
             await asyncio.sleep(min(max(waited / 20, 0.005), 0.5, seconds - waited))

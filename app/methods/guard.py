@@ -1,6 +1,7 @@
 """Keeps one wild input, a feature or a source that explodes, from making a wild prediction."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -57,9 +58,24 @@ class Guard:
             intercepts=np.array(intercepts) - per_unit @ scaler.centre,
         )
 
-    @np.errstate(all="ignore")
+    @cached_property
+    def _free(self) -> Matrix:
+        """The least and greatest features and then sources that are sure to be left as they are."""
+        (low, high), (least, most) = self.x_range, self.source_range
+        reach = np.r_[
+            self.x_reach * (high - low), np.where(self.exploded, NEAR, FAR) * (most - least)
+        ]
+        return np.array([np.r_[low, least] - reach, np.r_[high, most] + reach])
+
     def apply(self, x: Matrix, sources: Matrix) -> tuple[Matrix, Matrix]:
         """The inputs that the members get."""
+        both = np.concatenate((x, sources), axis=1)
+        if np.count_nonzero((both >= self._free[0]) & (both <= self._free[1])) == both.size:
+            return x, sources
+        return self._held(x, sources)
+
+    @np.errstate(all="ignore")
+    def _held(self, x: Matrix, sources: Matrix) -> tuple[Matrix, Matrix]:
         low, high = self.x_range
         reach = self.x_reach * (high - low)
         held = x.clip(low - reach, high + reach)

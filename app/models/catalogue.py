@@ -16,6 +16,7 @@ from app.storage.store import Store
 from app.storage.tables import aliases, changes, models, names, uses
 
 ENTRIES = sa.select(models.c.name, models.c.version, models.c.manifest, models.c.created_at)
+CHANGES = "SELECT total FROM changes"
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def users_of_remotes(store: Store) -> set[Reference]:
 
 def count_changes(store: Store) -> int:
     with store.engine.connect() as connection:
-        return int(connection.exec_driver_sql("SELECT total FROM changes").scalar_one())
+        return int(connection.exec_driver_sql(CHANGES).scalar_one())
 
 
 def _count_change(connection: sa.Connection) -> None:

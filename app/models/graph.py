@@ -30,22 +30,29 @@ class GraphModel:
         options.enable_cpu_mem_arena = False
         options.log_severity_level = FATAL  # An error may quote a user's values.
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+        self._outputs = [output.name for output in self._session.get_outputs()]
         # A foreign graph's time may depend on its rows.
         self._inline_rows = 0 if foreign else int(INLINE_SECONDS / self._pace())
 
     def run(self, features: Matrix, **others: Matrix) -> Vector:
-        inputs = {"features": features, **others}
-        predictions = np.empty(len(features))
-        for start in range(0, len(features), self._batch_rows):
-            rows = slice(start, start + self._batch_rows)
-            batch = {name: np.ascontiguousarray(values[rows]) for name, values in inputs.items()}
-            try:
-                predictions[rows] = self._session.run(None, batch)[0][:, 0]
-            except (Fail, InvalidArgument, RuntimeException) as error:
-                raise Invalid(
-                    "unusable_prediction", f"The model's graph fails: {str(error)[-300:]!r}."
-                ) from error
-        return predictions
+        inputs, size = {"features": features, **others}, self._batch_rows
+        if len(features) <= size:
+            return self._run_batch(inputs)
+        starts = range(0, len(features), size)
+        batches = (
+            {name: x[start : start + size] for name, x in inputs.items()} for start in starts
+        )
+        return np.concatenate(list(map(self._run_batch, batches)))
+
+    def _run_batch(self, inputs: dict[str, Matrix]) -> Vector:
+        try:
+            (predictions,) = self._session.run(self._outputs, inputs)
+        except (Fail, InvalidArgument, RuntimeException) as error:
+            raise Invalid(
+                "unusable_prediction", f"The model's graph fails: {str(error)[-300:]!r}."
+            ) from error
+        flat: Vector = predictions.reshape(len(inputs["features"]))
+        return flat
 
     async def predict(self, rows: Matrix, **others: Matrix) -> Vector:
         if len(rows) <= self._inline_rows:

@@ -28,7 +28,7 @@ class Loaded:
 def check_predictions(predictions: Vector, positions: Indices, model: str) -> None:
     """`positions` says where each row stood in the user's table."""
     usable = np.abs(predictions) <= LARGEST
-    if not usable.all():
+    if np.count_nonzero(usable) < len(usable):
         row = usable.argmin()
         raise Invalid(
             "unusable_prediction",

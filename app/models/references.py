@@ -1,6 +1,7 @@
 """Models' names, and references to their versions."""
 
 import re
+from functools import lru_cache
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator
@@ -28,6 +29,7 @@ class Reference(NamedTuple):
     """With neither, it stands for the newest."""
 
     @classmethod
+    @lru_cache(1024)
     def parse(cls, text: str) -> Self:
         if not (match := REFERENCE.fullmatch(text)):
             raise Invalid(

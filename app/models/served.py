@@ -20,14 +20,18 @@ from app.storage.store import Store
 
 Result = TypeVar("Result")
 
-LEASE_SECONDS = 0.01
 LOADS_AT_ONCE, QUERIES_AT_ONCE = 2, 4
 
 
-async def settle() -> None:
+def _lease(store: Store) -> float:
+    """In seconds. A look takes microseconds in SQLite, and a thread's millisecond elsewhere."""
+    return 0.001 if store.is_local else 0.025
+
+
+async def settle(store: Store) -> None:
     """Wait until no process can still be serving what the catalogue held before."""
     await asyncio.sleep(0)  # Brings the loop's clock up to date. Its timers may be 1 ms early.
-    await asyncio.sleep(LEASE_SECONDS + 0.002)
+    await asyncio.sleep(_lease(store) + 0.002)
 
 
 class ServedModels:
@@ -58,13 +62,19 @@ class ServedModels:
 
     async def _renew(self) -> None:
         now = time.monotonic()
+        until = now + _lease(self._store)
+        if (changes := self._store.glance(catalogue.CHANGES)) is not None:
+            self._trust(changes, until)
+            return
         if self._looking is None or now > self._looking[0]:
-            until = now + LEASE_SECONDS
             self._looking = until, asyncio.ensure_future(self._look(until))
         await asyncio.shield(self._looking[1])
 
     async def _look(self, until: float) -> None:
-        if (changes := await self._query(catalogue.count_changes)) != self._changes:
+        self._trust(await self._query(catalogue.count_changes), until)
+
+    def _trust(self, changes: int, until: float) -> None:
+        if changes != self._changes:
             self._changes, self._exact = changes, {}
         self._trusted_until = max(self._trusted_until, until)
 

@@ -14,8 +14,9 @@ from app.methods.blend import blend
 from app.methods.encoding import typical_rows
 from app.methods.uncertainty import Uncertainty
 from app.models.drift import Watch
+from app.models.gathering import Gatherer
 from app.models.graph import GraphModel
-from app.models.manifest import TransferredManifest, source_columns
+from app.models.manifest import GraphManifest, TransferredManifest, source_columns
 from app.models.protocol import Loaded
 from app.models.training import Training
 from app.tables.columns import Projection
@@ -26,6 +27,7 @@ BATCH_ROWS = 128
 # In a table of many columns, most ordinary rows are a little past the range of some column.
 RANGE_MARGIN = 0.1
 FILLINGS = 8
+GATHERED_ROWS = 4
 SPREAD_ROWS = 1000
 
 
@@ -40,6 +42,14 @@ class Parts(NamedTuple):
     source: Vector
     given: Inputs
     guarded: Inputs
+    outside: NDArray[np.bool_]
+    """For each column, whether it lies past the labelled rows' range or categories; then for each
+    source, whether the guard held it back."""
+
+    def cut(self, rows: slice) -> "Parts":
+        predictions, learner, source, (x, sources), (held, believed), outside = self
+        inputs = Inputs(x[rows], sources[rows]), Inputs(held[rows], believed[rows])
+        return Parts(predictions[rows], learner[rows], source[rows], *inputs, outside[rows])
 
 
 class TransferredModel:
@@ -63,37 +73,42 @@ class TransferredModel:
         low, high = np.fmin.reduce(training.rows), np.fmax.reduce(training.rows)
         self._range = low - RANGE_MARGIN * (high - low), high + RANGE_MARGIN * (high - low)
         self._categories = [at for at, c in enumerate(manifest.columns) if c.type == "category"]
+        # A row's fault in a callable, an endpoint or a foreign graph would fail the others too.
+        is_ours = all(isinstance(m := s.manifest, GraphManifest) and not m.foreign for s in sources)
+        self._gathered = Gatherer(self._explain, Parts.cut) if is_ours else None
 
     async def require_unchanged(self) -> None:
         if self._watch:
             await self._watch.require_unchanged()
 
     async def explain(self, rows: Matrix) -> Parts:
+        if self._gathered and len(rows) <= GATHERED_ROWS:
+            return await self._gathered(rows)
+        return await self._explain(rows)
+
+    async def _explain(self, rows: Matrix) -> Parts:
         await self.require_unchanged()
         sources = np.empty((len(rows), len(self._sources)))
         for at, (model, its) in enumerate(self._sources):
             sources[:, at] = await model.predict(await by_size(rows.size, its, rows))
-        given, guarded = await by_size(rows.size, self._inputs, rows, sources)
+        given, guarded, outside = await by_size(rows.size, self._inputs, rows, sources)
         learner = await self._learner.predict(guarded.features, sources=guarded.sources)
         with np.errstate(all="ignore"):  # Callers refuse what is not finite, and name the row.
             source = guarded.sources @ self._weights + self._intercept
-            return Parts(blend(learner, source, self.rho), learner, source, given, guarded)
+            return Parts(blend(learner, source, self.rho), learner, source, given, guarded, outside)
 
-    def _inputs(self, rows: Matrix, sources: Matrix) -> tuple[Inputs, Inputs]:
+    def _inputs(self, rows: Matrix, sources: Matrix) -> tuple[Inputs, Inputs, NDArray[np.bool_]]:
         given, guard = Inputs(self.training.encoding.apply(rows), sources), self.training.guard
-        return given, Inputs(*guard.apply(*given)) if guard else given
-
-    async def predict(self, rows: Matrix) -> Vector:
-        return (await self.explain(rows)).predictions
-
-    def outside(self, rows: Matrix) -> NDArray[np.bool_]:
-        """For each cell, whether it lies past the labelled rows' range or categories."""
-        beyond: NDArray[np.bool_] = (rows < self._range[0]) | (rows > self._range[1])
+        guarded = Inputs(*guard.apply(*given)) if guard else given
+        beyond = (rows < self._range[0]) | (rows > self._range[1])
         for at in self._categories:
             beyond[:, at] = ~np.isin(rows[:, at], self.training.rows[:, at]) & ~np.isnan(
                 rows[:, at]
             )
-        return beyond
+        return given, guarded, np.concatenate((beyond, sources != guarded.sources), axis=1)
+
+    async def predict(self, rows: Matrix) -> Vector:
+        return (await self.explain(rows)).predictions
 
     @cached_property
     def uncertainty(self) -> Uncertainty:

@@ -38,7 +38,7 @@ async def move_alias(request: Request, name: Name, alias: AliasName) -> Alias:
     moved = await asyncio.to_thread(
         aliases.move, resources.store, Reference(name, alias=alias), body.version
     )
-    await settle()
+    await settle(resources_of(request).store)
     return moved
 
 
@@ -47,7 +47,7 @@ async def roll_back_alias(request: Request, name: Name, alias: AliasName) -> Ali
     """Point it where it pointed before. Each call goes one step further back."""
     store = resources_of(request).store
     moved = await asyncio.to_thread(aliases.roll_back, store, Reference(name, alias=alias))
-    await settle()
+    await settle(resources_of(request).store)
     return moved
 
 
@@ -57,7 +57,7 @@ async def remove_alias(request: Request, name: Name, alias: AliasName) -> None:
     await asyncio.to_thread(
         aliases.remove, resources_of(request).store, Reference(name, alias=alias)
     )
-    await settle()
+    await settle(resources_of(request).store)
 
 
 @router.get("")

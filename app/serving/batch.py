@@ -10,7 +10,6 @@ import numpy as np
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
-from app.http import observe
 from app.http.resources import Resources
 from app.http.rows import read_parts
 from app.methods.intervals import rows_needed
@@ -19,7 +18,7 @@ from app.models.references import Reference
 from app.models.transferred import TransferredModel
 from app.serving.replies import attachment
 from app.serving.schemas import BatchForm
-from app.serving.service import answer
+from app.serving.service import answer, model_for
 from app.tables.headers import loosely
 from app.tables.sheet import FileSheet
 
@@ -33,8 +32,7 @@ MEDIA_TYPES = {
 
 async def score_file(resources: Resources, request: BatchForm) -> Response:
     """The reply starts only when all of it is written, so that a late bad row is still a 422."""
-    loaded = await resources.models.get(Reference.parse(request.model))
-    observe.note(model=str(loaded.reference))
+    loaded = await model_for(resources, request.model)
     with ExitStack() as on_failure:
         result = on_failure.enter_context(tempfile.TemporaryFile())
         await _write(resources, request, loaded, result)

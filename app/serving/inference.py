@@ -13,7 +13,6 @@ from app.http.resources import resources_of
 from app.http.rows import JsonRows, read_rows
 from app.logs import request_id
 from app.models.protocol import Loaded
-from app.models.references import Reference
 from app.models.transferred import TransferredModel
 from app.serving import replies, service
 from app.serving.batch import USUAL_LEVEL
@@ -22,6 +21,8 @@ from app.serving.tensors import DTYPES, Inference, Output, Parameters, as_table
 from app.threads import by_size
 
 router = APIRouter(tags=["Open Inference Protocol"])
+inferring = APIRouter(tags=["Open Inference Protocol"])
+"""Served by `Direct`."""
 
 MODEL, VERSION = "/v2/models/{name}", "/v2/models/{name}/versions/{version}"
 HEADER_LENGTH = "Inference-Header-Content-Length"
@@ -42,26 +43,24 @@ class Instances(BaseModel):
     instances: Any
 
 
-def _reference(name: str, version: str | None = None) -> str:
-    """A version is a number, or an alias."""
-    return name if version is None else f"{name}{':' if version.isdigit() else '@'}{version}"
-
-
-async def _model(request: Request) -> Loaded:
-    return await resources_of(request).models.get(
-        Reference.parse(_reference(**request.path_params))
-    )
+async def _model(request: Request, name: str, version: str | None) -> Loaded:
+    reference = name if version is None else f"{name}{':' if version.isdigit() else '@'}{version}"
+    return await service.model_for(resources_of(request), reference)
 
 
 def _outputs(loaded: Loaded) -> dict[str, str]:
     return OF_TRANSFERRED if isinstance(loaded.model, TransferredModel) else OF_SOURCES
 
 
-@router.post(f"{MODEL}/infer", openapi_extra=BODY)
-@router.post(f"{VERSION}/infer", include_in_schema=False)
+@inferring.post(f"{MODEL}/infer", openapi_extra=BODY)
 async def infer(request: Request, name: str) -> Response:
     """Predict from tensors, in JSON or in binary. `name` may be `lab@production`."""
-    body, loaded = await read_bytes(request, "max_table_mb"), await _model(request)
+    return await infer_version(request, name, None)
+
+
+@inferring.post(f"{VERSION}/infer", include_in_schema=False)
+async def infer_version(request: Request, name: str, version: str | None) -> Response:
+    body, loaded = await read_bytes(request, "max_table_mb"), await _model(request, name, version)
     length = request.headers.get(HEADER_LENGTH, str(len(body)))
     if not (length.isascii() and length.isdigit()) or len(length) > 12:
         raise Invalid("invalid_request", f"{HEADER_LENGTH} is not a count of bytes.")
@@ -126,9 +125,9 @@ def _reply(
 
 @router.get(MODEL)
 @router.get(VERSION, include_in_schema=False)
-async def model_metadata(request: Request, name: str) -> dict[str, Any]:
+async def model_metadata(request: Request, name: str, version: str | None = None) -> dict[str, Any]:
     """A model of numbers is one matrix. One with categories has an input for each column."""
-    loaded = await _model(request)
+    loaded = await _model(request, name, version)
     columns = loaded.manifest.columns
     inputs = [{"name": "features", "datatype": "FP64", "shape": [-1, len(columns)]}]
     if loaded.manifest.named and any(column.type == "category" for column in columns):
@@ -154,9 +153,9 @@ async def model_metadata(request: Request, name: str) -> dict[str, Any]:
 @router.get(f"{MODEL}/ready")
 @router.get(f"{VERSION}/ready", include_in_schema=False)
 @router.get("/v1/models/{name}", include_in_schema=False)
-async def model_ready(request: Request, name: str) -> dict[str, Any]:
+async def model_ready(request: Request, name: str, version: str | None = None) -> dict[str, Any]:
     """Loads the model, so that its first prediction does not wait."""
-    loaded = await _model(request)
+    loaded = await _model(request, name, version)
     if isinstance(loaded.model, TransferredModel):
         await loaded.model.require_unchanged()
     return {"name": loaded.reference.name, "ready": True}
@@ -167,7 +166,7 @@ async def server_metadata() -> dict[str, Any]:
     return {"name": "taurho", "version": version_of("taurho"), "extensions": ["binary_tensor_data"]}
 
 
-@router.post("/v1/models/{name}:predict", include_in_schema=False)
+@inferring.post("/v1/models/{name}:predict", include_in_schema=False)
 async def predict_v1(request: Request, name: str) -> Response:
     body = await read_bytes(request, "max_table_mb")
 

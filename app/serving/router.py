@@ -30,6 +30,8 @@ from app.serving.schemas import (
 )
 
 router = APIRouter(tags=["Models"])
+predicting = APIRouter(tags=["Models"])
+"""Served by `Direct`."""
 
 FORM = {"model": "demo-lab", "interval": 0.9}
 ROW = {"temperature": 90, "pressure": 3, "catalyst": 2, "hours": 5}
@@ -38,7 +40,7 @@ CANDIDATES = {"data": [ROW | {"temperature": degrees} for degrees in (60, 90, 12
 MEASURED = {"data": [ROW | {"yield": 74.2}]}
 
 
-@router.post(
+@predicting.post(
     "/predict",
     response_model=Prediction,
     openapi_extra=request_body(PredictJson, PredictForm, example=EXAMPLE, form=FORM),
@@ -127,5 +129,6 @@ async def delete_model(request: Request, ref: Ref) -> None:
         raise Invalid("invalid_request", "This call takes no query. One version is `name:version`.")
     if (reference := Reference.parse(ref)).alias:
         raise Invalid("invalid_request", "An alias is removed at /models/{name}/aliases/{alias}.")
-    await asyncio.to_thread(catalogue.delete, resources_of(request).store, reference)
-    await settle()
+    store = resources_of(request).store
+    await asyncio.to_thread(catalogue.delete, store, reference)
+    await settle(store)

@@ -1,6 +1,8 @@
 """From a request's table to predictions: the one handler behind every way of asking."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -10,13 +12,13 @@ from app.errors import Invalid, listed
 from app.http import metrics, observe
 from app.http.resources import Resources
 from app.http.rows import FormRows, JsonRows, read_rows
-from app.methods.arrays import Matrix
 from app.methods.intervals import rows_needed
+from app.models.manifest import Manifest
 from app.models.protocol import Loaded, check_predictions
 from app.models.references import Reference
-from app.models.transferred import Parts, TransferredModel
+from app.models.transferred import TransferredModel
 from app.serving.schemas import PredictForm, PredictJson
-from app.tables.columns import unlisted_in
+from app.tables.columns import names_of, unlisted_in
 from app.tables.frame import Frame
 from app.tables.reader import effort
 from app.threads import by_size
@@ -38,12 +40,16 @@ async def predict(resources: Resources, request: PredictJson | PredictForm) -> A
     return await answer(loaded, table, request.interval, explain=request.explain)
 
 
+async def model_for(resources: Resources, reference: str) -> Loaded:
+    loaded = await resources.models.get(Reference.parse(reference))
+    observe.note(model=str(loaded.reference))
+    return loaded
+
+
 async def prepare(
     resources: Resources, reference: str, request: JsonRows | FormRows
 ) -> tuple[Loaded, Frame]:
-    loaded = await resources.models.get(Reference.parse(reference))
-    observe.note(model=str(loaded.reference))
-    cells = effort(request.data)
+    loaded, cells = await model_for(resources, reference), effort(request.data)
     return loaded, await by_size(cells, read_rows, request, loaded.manifest, resources.settings)
 
 
@@ -55,7 +61,9 @@ async def answer(loaded: Loaded, table: Frame, level: float | None, *, explain: 
         parts = await model.explain(rows)
         check_predictions(parts.predictions, table.positions, name)
         found.arrays["predictions"] = parts.predictions
-        await by_size(rows.size, _flag_outside, found, loaded, model, rows, parts)
+        found.arrays["outside"] = np.zeros(len(rows), dtype=bool)
+        if np.count_nonzero(parts.outside):
+            await by_size(rows.size, _flag_outside, found, loaded.manifest, parts.outside)
         if level is not None:
             widths = await model.half_widths(rows, parts, level)
             found.arrays |= {
@@ -68,7 +76,7 @@ async def answer(loaded: Loaded, table: Frame, level: float | None, *, explain: 
     else:
         found.arrays["predictions"] = await loaded.model.predict(rows)
         check_predictions(found.arrays["predictions"], table.positions, name)
-        if any(column.takes_others for column in table.columns):
+        if table.limited:
             found.warnings += await by_size(rows.size, _unlisted, table)
     await by_size(rows.size, _flag_gaps, found, table)
     outside = found.arrays.get("outside")
@@ -98,29 +106,26 @@ def _check_level(model: TransferredModel, level: float) -> list[str]:
     ]
 
 
-def _marked(found: Answer, cells: Any, names: list[str], reason: str) -> Any:
-    """The rows that have such a cell. A warning names the columns."""
-    rows = cells.any(axis=1)
-    if count := np.count_nonzero(rows):
-        which = listed([names[at] for at in np.flatnonzero(cells.any(axis=0))])
-        found.warnings.append(f"{count} of {len(rows)} rows {reason.format(which)}.")
-    return rows
+def _warn(found: Answer, cells: Any, names: Sequence[str], reason: str) -> None:
+    if np.count_nonzero(cells):
+        count, which = (
+            np.count_nonzero(cells.any(axis=1)),
+            compress(names, cells.any(axis=0).tolist()),
+        )
+        found.warnings.append(f"{count} of {len(cells)} rows {reason.format(listed([*which]))}.")
 
 
 def _flag_gaps(found: Answer, table: Frame) -> None:
-    if (missing := np.isnan(table.values)).any():
-        names = [column.name for column in table.columns]
-        found.arrays["imputed"] = _marked(found, missing, names, "have no value for {}")
+    if np.count_nonzero(missing := np.isnan(table.values)):
+        found.arrays["imputed"] = np.asarray(missing.any(axis=1))
+        _warn(found, missing, names_of(table.columns), "have no value for {}")
 
 
-def _flag_outside(
-    found: Answer, loaded: Loaded, model: TransferredModel, rows: Matrix, parts: Parts
-) -> None:
-    names, sources = loaded.manifest.names, loaded.manifest.source_references
-    doubted = parts.given.sources != parts.guarded.sources
-    found.arrays["outside"] = _marked(
-        found, model.outside(rows), names, "lie outside the labelled rows' range of {}"
-    ) | _marked(found, doubted, sources, "get an implausible value from {}, held back")
+def _flag_outside(found: Answer, manifest: Manifest, cells: Any) -> None:
+    width, sources = len(manifest.columns), manifest.source_references
+    found.arrays["outside"] = cells.any(axis=1)
+    _warn(found, cells[:, :width], manifest.names, "lie outside the labelled rows' range of {}")
+    _warn(found, cells[:, width:], sources, "get an implausible value from {}, held back")
 
 
 def _unlisted(table: Frame) -> list[str]:

@@ -34,7 +34,7 @@ async def register(resources: Resources, request: SourceFile | SourceJson) -> En
     else:
         made = await _from_url(resources, request)
     entry = await asyncio.to_thread(_publish, resources.store, request.name, *made)
-    await settle()
+    await settle(resources.store)
     return entry
 
 

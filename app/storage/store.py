@@ -1,6 +1,7 @@
 """The database and the blobs, as one process sees them."""
 
 import sqlite3
+import weakref
 
 import sqlalchemy as sa
 
@@ -13,6 +14,25 @@ class Store:
         settings.store.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.blobs = Blobs(settings.store / "blobs")
         self.engine = _engine(settings)
+        self.is_local = self.engine.dialect.name == "sqlite"
+        self._glancing: sqlite3.Connection | None = None
+
+    def glance(self, query: str) -> int | None:
+        """One number, if it can be had without waiting. In WAL mode, no writer holds up a reader.
+
+        For the event loop alone.
+        """
+        if not self.is_local:
+            return None
+        try:
+            if self._glancing is None:
+                self._glancing = sqlite3.connect(
+                    str(self.engine.url.database), timeout=0, check_same_thread=False
+                )
+                weakref.finalize(self, self._glancing.close)
+            return int(self._glancing.execute(query).fetchall()[0][0])
+        except sqlite3.Error:
+            return None
 
     def ping(self) -> None:
         with self.engine.connect() as connection:

@@ -22,6 +22,8 @@ class Frame:
     """Where each row stood in the user's table."""
     unlisted: Mapping[int, list[str]] = field(default_factory=dict)
     """By a column's position: the categories whose codes follow those that it lists."""
+    limited: Sequence[int] = ()
+    """The positions of the columns that are more than plain numbers."""
 
     def take(self, rows: NDArray[np.bool_]) -> "Frame":
         return replace(self, values=self.values[rows], positions=self.positions[rows])
@@ -38,14 +40,15 @@ class Frame:
     def accepted(self, largest: float = np.finfo(float).max) -> Matrix:
         """The values, provided that the columns take them, and that none is past `largest`."""
         usable = np.abs(self.values) <= largest
-        for at, column in enumerate(self.columns):
+        for at in self.limited:
+            column = self.columns[at]
             if column.levels is not None and not column.takes_others:
                 usable[:, at] &= np.isin(self.values[:, at], column.levels)
             elif column.whole:
                 usable[:, at] &= self.values[:, at] == self.values[:, at].round()
             elif column.type == "category" and not column.takes_others:
                 usable[:, at] &= self.values[:, at] < len(column.categories)
-        if not usable.all():
+        if np.count_nonzero(usable) < usable.size:
             usable |= np.isnan(self.values) & [column.takes_missing for column in self.columns]
             if not usable.all():
                 raise self._refusal(*divmod(int(usable.argmin()), len(self.columns)), largest)
@@ -80,9 +83,12 @@ class Frame:
 
 def read_frame(sheet: Sheet, columns: Sequence[Column], markers: Markers) -> Frame:
     places = find(columns, sheet.names)
-    numeric = [at for at, column in enumerate(columns) if column.type == "number"]
-    if len(numeric) == len(columns):
+    limited = [
+        at for at, c in enumerate(columns) if c.type != "number" or c.levels is not None or c.whole
+    ]
+    if not limited:
         return Frame(columns, _numbers(sheet, places, markers), sheet.positions)
+    numeric = [at for at, column in enumerate(columns) if column.type == "number"]
     values, unlisted = np.empty((len(sheet.positions), len(columns))), {}
     if numeric:
         values[:, numeric] = _numbers(sheet, [places[at] for at in numeric], markers)
@@ -90,7 +96,7 @@ def read_frame(sheet: Sheet, columns: Sequence[Column], markers: Markers) -> Fra
         if column.type == "category":
             texts, rows = sheet.texts(places[at])
             values[:, at], unlisted[at] = categories.code(texts, rows, column.categories, markers)
-    return Frame(columns, values, sheet.positions, unlisted)
+    return Frame(columns, values, sheet.positions, unlisted, limited)
 
 
 def _numbers(sheet: Sheet, places: Sequence[int], markers: Markers) -> Matrix:

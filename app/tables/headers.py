@@ -46,7 +46,9 @@ def locate(
 
 
 def find(columns: Sequence[Column], header: Sequence[str]) -> list[int]:
-    return locate(names_of(columns), header, [column.alias for column in columns])
+    if (names := names_of(columns)) == header:
+        return list(range(len(names)))
+    return locate(names, header, [column.alias for column in columns])
 
 
 def nearest(name: str, others: Iterable[str]) -> str | None:

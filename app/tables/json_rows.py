@@ -1,7 +1,6 @@
 """Tables in JSON: columns and rows, a list of objects, or bare rows."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from itertools import chain
 from types import NoneType
 from typing import Annotated, Any
@@ -68,7 +67,7 @@ class JsonSheet:
             raise no_rows()
         check_size(len(self._rows), "rows", "max_json_rows", settings)
         self.positions = np.arange(len(self._rows))
-        self._objects = _form(table) == "objects"
+        self._objects = isinstance(self._rows[0], dict)
         if self._objects:
             self.names: list[str] = list(dict.fromkeys(chain.from_iterable(self._rows)))
         else:
@@ -89,9 +88,11 @@ class JsonSheet:
 
     def numbers(self, columns: Sequence[int], markers: Markers) -> Matrix:
         rows = self._select(columns)
-        with suppress(OverflowError):
+        try:
             if set(map(type, chain.from_iterable(rows))) <= NUMBER_TYPES:
                 return np.array(rows, dtype=float)
+        except OverflowError:
+            pass
 
         def number(i: int, at: int, value: Any) -> Any:
             if type(value) is str and value.strip().lower() in markers.in_numbers:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -26,7 +27,10 @@ class Markers:
             self.texts.add(text := as_text(value))
             with suppress(ValueError), np.errstate(over="ignore"):
                 self.numbers += [float(text), float(np.float32(text))]  # As a tensor may hold it.
-        self.in_numbers = {*NO_NUMBER, *(text.lower() for text in self.texts)}
+
+    @cached_property
+    def in_numbers(self) -> set[str]:
+        return {*NO_NUMBER, *(text.lower() for text in self.texts)}
 
 
 @dataclass(frozen=True)

@@ -129,7 +129,7 @@ async def list_jobs(
     jobs = await asyncio.to_thread(
         records.summaries, store, status=status, limit=limit, offset=offset
     )
-    await settle()
+    await settle(store)
     return JobList(jobs=jobs)
 
 

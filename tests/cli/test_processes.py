@@ -69,7 +69,7 @@ def test_metrics_add_up_over_processes(pair, name):
             return now[key] - before.get(key, 0)
 
         assert rise("taurho_requests_total", "POST", "/predict", "200") == 3
-        assert rise("taurho_request_seconds_count", "POST", "/predict") == 3
+        assert rise("taurho_request_seconds_count", "POST", "/predict", "200") == 3
         assert rise("taurho_requests_total", "GET", "other", "404") == 1
         assert rise("taurho_predicted_rows_total", model) == 12
         assert rise("taurho_outside_rows_total", model) == 3

@@ -69,7 +69,9 @@ def _with_slack(trees: list[Tree], width: int) -> list[Tree]:
     """A threshold may be a training value. That goes left, however it has been rounded here."""
     sizes = np.zeros(width)
     for tree in trees[1:]:
-        np.maximum.at(sizes, tree.feature, np.where(abs(tree.threshold) < 1e300, abs(tree.threshold), 0))
+        np.maximum.at(
+            sizes, tree.feature, np.where(abs(tree.threshold) < 1e300, abs(tree.threshold), 0)
+        )
     return [replace(tree, threshold=tree.threshold + SLACK * sizes[tree.feature]) for tree in trees]
 
 
