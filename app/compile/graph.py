@@ -48,8 +48,8 @@ class Graph:
         """A constant of axes or positions."""
         return self._tensor(values, np.int64)
 
-    def affine(self, x: Value, weights: ArrayLike, bias: ArrayLike) -> Value:
-        return self.op("Add", self.op("MatMul", x, weights), bias)
+    def affine(self, x: Value, weights: ArrayLike, bias: Value | ArrayLike) -> Value:
+        return self.op("Gemm", x, weights, bias)
 
     def through_float32(self, x: Value) -> Value:
         return self.op("Cast", self.op("Cast", x, to=TensorProto.FLOAT), to=TensorProto.DOUBLE)
@@ -76,9 +76,6 @@ class Graph:
             default_tensor=numpy_helper.from_array(np.array([np.size(keys)])),
         )
         return self.op("Gather", table, rows, axis=0)
-
-    def trees(self, x: Value, trees: Trees) -> Value:
-        return self.op("Div", self.sum_of_trees(x, trees), len(trees.roots))
 
     def sum_of_trees(
         self, x: Value, trees: Trees, missing_left: ArrayLike = False, dtype: type = float

@@ -1,5 +1,6 @@
 """Models that are ONNX graphs."""
 
+import math
 import timeit
 
 import numpy as np
@@ -8,10 +9,13 @@ from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, R
 
 from app.errors import Invalid
 from app.methods.arrays import Matrix, Vector
+from app.models.gathering import Gatherer
 from app.threads import on_all_cores
 
 # Work that takes no longer than this is done on the event loop.
 INLINE_SECONDS = 0.0005
+# A graph that is quicker for a row gains nothing from sharing its runs.
+GATHERING_SECONDS = 1e-6
 TRIAL_ROWS = 16
 # The rows of one turn on a core.
 RUN_ROWS = 2048
@@ -32,7 +36,10 @@ class GraphModel:
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._outputs = [output.name for output in self._session.get_outputs()]
         # A foreign graph's time may depend on its rows.
-        self._inline_rows = 0 if foreign else int(INLINE_SECONDS / self._pace())
+        pace = math.inf if foreign else self._pace()
+        self._inline_rows = int(INLINE_SECONDS / pace)
+        is_worth = GATHERING_SECONDS < pace < math.inf
+        self._gather = Gatherer[Vector](lambda values, rows: values[rows]) if is_worth else None
 
     def run(self, features: Matrix, **others: Matrix) -> Vector:
         inputs, size = {"features": features, **others}, self._batch_rows
@@ -54,7 +61,11 @@ class GraphModel:
         flat: Vector = predictions.reshape(len(inputs["features"]))
         return flat
 
-    async def predict(self, rows: Matrix, **others: Matrix) -> Vector:
+    async def predict(self, rows: Matrix) -> Vector:
+        return await (self._gather(self.compute, rows) if self._gather else self.compute(rows))
+
+    async def compute(self, rows: Matrix, **others: Matrix) -> Vector:
+        """Without waiting for other requests' rows."""
         if len(rows) <= self._inline_rows:
             return self.run(rows, **others)
         predictions = np.empty(len(rows))

@@ -1,6 +1,6 @@
 """Models that blend a learner with their sources."""
 
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property
 from statistics import NormalDist
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from app.models.drift import Watch
 from app.models.gathering import Gatherer
 from app.models.graph import GraphModel
 from app.models.manifest import GraphManifest, TransferredManifest, source_columns
-from app.models.protocol import Loaded
+from app.models.protocol import Loaded, Model
 from app.models.training import Training
 from app.tables.columns import Projection
 from app.threads import by_size, on_all_cores
@@ -27,7 +27,6 @@ BATCH_ROWS = 128
 # In a table of many columns, most ordinary rows are a little past the range of some column.
 RANGE_MARGIN = 0.1
 FILLINGS = 8
-GATHERED_ROWS = 4
 SPREAD_ROWS = 1000
 
 
@@ -52,6 +51,10 @@ class Parts(NamedTuple):
         return Parts(predictions[rows], learner[rows], source[rows], *inputs, outside[rows])
 
 
+def _ungathered(model: Model) -> Callable[[Matrix], Awaitable[Vector]]:
+    return model.compute if isinstance(model, GraphModel) else model.predict
+
+
 class TransferredModel:
     def __init__(
         self,
@@ -61,11 +64,14 @@ class TransferredModel:
         sources: Sequence[Loaded],
         watch: Watch | None,
     ) -> None:
-        self.rho, self.training, self._watch = manifest.rho, training, watch
+        self.rho, self.training, self.watch = manifest.rho, training, watch
         self.groups = int(training.groups.max()) + 1
         self._learner = GraphModel(graph, BATCH_ROWS)
         self._sources = [
-            (one.model, Projection(manifest.columns, source_columns(one.manifest, use.columns)))
+            (
+                _ungathered(one.model),
+                Projection(manifest.columns, source_columns(one.manifest, use.columns)),
+            )
             for one, use in zip(sources, manifest.sources, strict=True)
         ]
         self._weights = np.array([use.weight for use in manifest.sources])
@@ -75,27 +81,25 @@ class TransferredModel:
         self._categories = [at for at, c in enumerate(manifest.columns) if c.type == "category"]
         # A row's fault in a callable, an endpoint or a foreign graph would fail the others too.
         is_ours = all(isinstance(m := s.manifest, GraphManifest) and not m.foreign for s in sources)
-        self._gathered = Gatherer(self._explain, Parts.cut) if is_ours else None
-
-    async def require_unchanged(self) -> None:
-        if self._watch:
-            await self._watch.require_unchanged()
+        self._gather = Gatherer(Parts.cut) if is_ours else None
 
     async def explain(self, rows: Matrix) -> Parts:
-        if self._gathered and len(rows) <= GATHERED_ROWS:
-            return await self._gathered(rows)
-        return await self._explain(rows)
+        return await (self._gather(self._explain, rows) if self._gather else self._explain(rows))
 
     async def _explain(self, rows: Matrix) -> Parts:
-        await self.require_unchanged()
+        if self.watch:
+            await self.watch.require_unchanged()
         sources = np.empty((len(rows), len(self._sources)))
-        for at, (model, its) in enumerate(self._sources):
-            sources[:, at] = await model.predict(await by_size(rows.size, its, rows))
+        for at, (predict, its) in enumerate(self._sources):
+            sources[:, at] = await predict(await by_size(rows.size, its, rows))
         given, guarded, outside = await by_size(rows.size, self._inputs, rows, sources)
-        learner = await self._learner.predict(guarded.features, sources=guarded.sources)
-        with np.errstate(all="ignore"):  # Callers refuse what is not finite, and name the row.
-            source = guarded.sources @ self._weights + self._intercept
-            return Parts(blend(learner, source, self.rho), learner, source, given, guarded, outside)
+        learner = await self._learner.compute(guarded.features, sources=guarded.sources)
+        return Parts(*self._blended(learner, guarded.sources), given, guarded, outside)
+
+    @np.errstate(all="ignore")  # Callers refuse what is not finite, and name the row.
+    def _blended(self, learner: Vector, sources: Matrix) -> tuple[Vector, Vector, Vector]:
+        source = sources.dot(self._weights) + self._intercept
+        return blend(learner, source, self.rho), learner, source
 
     def _inputs(self, rows: Matrix, sources: Matrix) -> tuple[Inputs, Inputs, NDArray[np.bool_]]:
         given, guard = Inputs(self.training.encoding.apply(rows), sources), self.training.guard

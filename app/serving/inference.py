@@ -156,8 +156,8 @@ async def model_metadata(request: Request, name: str, version: str | None = None
 async def model_ready(request: Request, name: str, version: str | None = None) -> dict[str, Any]:
     """Loads the model, so that its first prediction does not wait."""
     loaded = await _model(request, name, version)
-    if isinstance(loaded.model, TransferredModel):
-        await loaded.model.require_unchanged()
+    if isinstance(loaded.model, TransferredModel) and loaded.model.watch:
+        await loaded.model.watch.require_unchanged()
     return {"name": loaded.reference.name, "ready": True}
 
 

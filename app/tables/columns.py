@@ -116,7 +116,7 @@ class Projection:
                 self.codes[at] = np.array([*(known.get(c, len(known)) for c in names), len(known)])
 
     def __call__(self, rows: Matrix) -> Matrix:
-        taken: Matrix = rows[:, self.positions]
+        taken: Matrix = rows.take(self.positions, axis=1)
         for at, codes in self.codes.items():
             filled = ~np.isnan(taken[:, at])
             taken[filled, at] = codes.take(taken[filled, at].astype(int), mode="clip")
