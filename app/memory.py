@@ -1,8 +1,11 @@
-"""Bounding the memory of a child process that opens a user's file."""
+"""A process's memory: a bound for one that opens a user's file, and reuse for one that serves."""
 
+import ctypes
 import resource
 import sys
 from pathlib import Path
+
+TRIM_THRESHOLD, MMAP_THRESHOLD = -1, -3
 
 
 def cap_memory(more: int) -> None:
@@ -13,3 +16,10 @@ def cap_memory(more: int) -> None:
         hard = resource.getrlimit(resource.RLIMIT_AS)[1]
         cap = used + more if hard == resource.RLIM_INFINITY else min(used + more, hard)
         resource.setrlimit(resource.RLIMIT_AS, (cap, hard))
+
+
+def reuse_freed_memory() -> None:
+    """By default glibc gives back a request's buffers, and the next pays for their pages again."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(MMAP_THRESHOLD, 4_000_000)
+        mallopt(TRIM_THRESHOLD, 16_000_000)

@@ -1,5 +1,6 @@
 """The API's memory, and the latency of one-row predictions while it has other work."""
 
+import json
 import tempfile
 import threading
 import time
@@ -41,9 +42,9 @@ def latency(service: Service) -> None:
     one, large = predicting(service, "transferred", 1), predicting(service, "forest", 100_000)
     file, rows = made_up(100_000).to_csv(index=False), made_up(3000)
     forest = saved(RandomForestRegressor(n_jobs=-1).fit(rows[COLUMNS], rows.y))
-    job = {"name": "fit", "sources": ["forest"], "target": "y", "data": table(rows)}
+    job = json.dumps({"name": "fit", "sources": ["forest"], "target": "y", "data": table(rows)})
     others = {
-        "a fit": lambda: ok(service.post("/transfer-jobs?wait=60", json=job), 202),
+        "a fit": lambda: ok(service.post("/transfer-jobs?wait=60", content=job), 202),
         "100,000 rows in JSON": lambda: service.post("/predict", content=large.body),
         "scoring a file": lambda: service.post_file("/predict/table", file, model="transferred"),
         "new 30 MB models": lambda: (service.upload("new", forest), service.ask("new", rows[:1])),
@@ -70,9 +71,7 @@ def scoring(service: Service) -> None:
                 "/predict/table", file, model="transferred", format=form
             ).raise_for_status()
             seconds = time.perf_counter() - start
-        print(
-            f"{count} rows ({len(file) / 1e6:.0f} MB) to {form}: {seconds:.1f} s, at most {max(sizes):.0f} MB"
-        )
+        print(f"{count} rows to {form}: {seconds:.1f} s, at most {max(sizes):.0f} MB")
 
 
 def many_models(service: Service) -> None:
@@ -83,9 +82,7 @@ def many_models(service: Service) -> None:
     for number in [*range(MODELS)] * 2:
         service.predict(f"m{number}", rows[:1])
         peak = max(peak, megabytes(service))
-    print(
-        f"Idle: {idle:.0f} MB. {MODELS} forests in a cache of {CACHE_MB} MB: {peak - idle:.0f} MB more"
-    )
+    print(f"Idle: {idle:.0f} MB. With {MODELS} forests: {peak - idle:.0f} MB more")
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 from app.cli.companion import Companion, follow
 from app.jobs.children import Children
+from app.memory import reuse_freed_memory
 from app.settings import Settings
 
 if TYPE_CHECKING:
@@ -84,6 +85,7 @@ def _server(settings: Settings) -> tuple["Server", "Resources"]:
     )
     gc.freeze()  # Else a full collection of all that was imported stalls some request.
     gc.set_threshold(YOUNG_OBJECTS)
+    reuse_freed_memory()
     sys.setswitchinterval(SWITCH_SECONDS)
     return uvicorn.Server(config), resources
 

@@ -18,11 +18,9 @@ from app.http.observe import header
 from app.http.problems import invalid_fields
 from app.http.resources import resources_of
 from app.settings import MB
-from app.tables.number_rows import parse_numbers
+from app.tables import json_text
 from app.threads import by_size
 
-# Up to this size, arrays would save no time.
-SMALL_BYTES = 4000
 BYTES_A_CELL = 20
 
 
@@ -70,16 +68,13 @@ async def read_bytes(request: Request, limit: str) -> bytes:
     while (message := await receive())["type"] == "http.request":
         parts.append(message.get("body", b""))
         if not message.get("more_body"):
-            return b"".join(parts)
+            return await by_size(sum(map(len, parts)) / BYTES_A_CELL, b"".join, parts)
     raise ClientDisconnect
 
 
 def parse_json(body: bytes) -> Any:
-    body = body.removeprefix(BOM_UTF8)
-    if len(body) > SMALL_BYTES and (values := parse_numbers(body)):
-        return values
     try:
-        return from_json(body)
+        return json_text.parse(body.removeprefix(BOM_UTF8))
     except ValueError as error:
         raise Invalid(
             "invalid_json",

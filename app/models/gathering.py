@@ -42,7 +42,10 @@ class Gatherer(Generic[Result]):
                 self._joined = None
             if not joined:
                 return await compute(rows)
-            whole = await compute(np.concatenate([rows, *(theirs for theirs, _ in joined)]))
+            try:
+                whole = await compute(np.concatenate([rows, *(theirs for theirs, _ in joined)]))
+            except Exception:
+                return await compute(rows)  # The fault may be in another's rows.
             start = len(rows)
             for theirs, share in joined:
                 part = self._cut(whole, slice(start, start := start + len(theirs)))

@@ -1,7 +1,8 @@
 """Models that are ONNX graphs."""
 
-import math
+import time
 import timeit
+from functools import partial
 
 import numpy as np
 import onnxruntime
@@ -10,13 +11,12 @@ from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, R
 from app.errors import Invalid
 from app.methods.arrays import Matrix, Vector
 from app.models.gathering import Gatherer
-from app.threads import on_all_cores
+from app.threads import INLINE_CELLS, on_all_cores
 
 # Work that takes no longer than this is done on the event loop.
 INLINE_SECONDS = 0.0005
-# A graph that is quicker for a row gains nothing from sharing its runs.
-GATHERING_SECONDS = 1e-6
-TRIAL_ROWS = 16
+# A graph that takes this many rows in that time gains nothing from sharing its runs.
+GATHERED_BELOW = 1024
 # The rows of one turn on a core.
 RUN_ROWS = 2048
 # Bounds the memory of a wide layer, and keeps a batch in the processor's cache.
@@ -36,9 +36,8 @@ class GraphModel:
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._outputs = [output.name for output in self._session.get_outputs()]
         # A foreign graph's time may depend on its rows.
-        pace = math.inf if foreign else self._pace()
-        self._inline_rows = int(INLINE_SECONDS / pace)
-        is_worth = GATHERING_SECONDS < pace < math.inf
+        self._inline_rows = 0 if foreign else self._rows_in_time()
+        is_worth = not foreign and self._inline_rows < GATHERED_BELOW
         self._gather = Gatherer[Vector](lambda values, rows: values[rows]) if is_worth else None
 
     def run(self, features: Matrix, **others: Matrix) -> Vector:
@@ -76,8 +75,19 @@ class GraphModel:
         await on_all_cores(fill, len(rows), RUN_ROWS)
         return predictions
 
-    def _pace(self) -> float:
-        """The seconds that a row takes."""
-        rng = np.random.default_rng(0)
-        inputs = {i.name: rng.random((TRIAL_ROWS, i.shape[1])) for i in self._session.get_inputs()}
-        return min(timeit.repeat(lambda: self.run(**inputs), number=1, repeat=2)) / TRIAL_ROWS
+    def _rows_in_time(self) -> int:
+        """How many it can take on the event loop, found by trial."""
+        rng, rows, widths = (
+            np.random.default_rng(0),
+            0,
+            {i.name: i.shape[1] for i in self._session.get_inputs()},
+        )
+        while (more := max(1, 2 * rows)) * sum(widths.values()) <= 2 * INLINE_CELLS:
+            trial = partial(self.run, **{name: rng.random((more, n)) for name, n in widths.items()})
+            if (
+                min(timeit.repeat(trial, timer=time.thread_time, number=1, repeat=2))
+                > INLINE_SECONDS
+            ):
+                break
+            rows = more
+        return rows

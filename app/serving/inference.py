@@ -29,6 +29,7 @@ HEADER_LENGTH = "Inference-Header-Content-Length"
 OF_SOURCES = {"predictions": "FP64", "imputed": "BOOL"}
 OF_TRANSFERRED = OF_SOURCES | {"outside": "BOOL"}
 OF_TRANSFERRED |= dict.fromkeys(("lower", "upper", "learner", "source"), "FP64")
+NO_PARAMETERS, PREDICTIONS = Parameters(), [Output(name="predictions")]
 EXAMPLE = {
     "inputs": [{"name": "features", "shape": [1, 4], "datatype": "FP64", "data": [90, 3, 2, 5]}]
 }
@@ -74,7 +75,7 @@ async def infer_version(request: Request, name: str, version: str | None) -> Res
         return call, read_rows(validated(JsonRows, {"data": data}), loaded.manifest, settings)
 
     call, table = await by_size(len(body) / BYTES_A_CELL, read)
-    options, wanted = call.parameters or Parameters(), call.outputs or [Output(name="predictions")]
+    options, wanted = call.parameters or NO_PARAMETERS, call.outputs or PREDICTIONS
     names, known = {output.name for output in wanted}, _outputs(loaded)
     if unknown := sorted(names - known.keys()):
         raise Invalid(
@@ -101,15 +102,20 @@ def _reply(
 ) -> Response:
     count, outputs, parts = len(found.arrays["predictions"]), [], []
     for output in {output.name: output for output in wanted}.values():
-        values = found.arrays.get(output.name, np.zeros(count, dtype=bool))
+        if (values := found.arrays.get(output.name)) is None:
+            values = np.zeros(count, dtype=bool)  # No row was imputed.
         tensor: dict[str, Any] = {
             "name": output.name,
             "datatype": known[output.name],
             "shape": [count, 1],
         }
-        in_binary = (output.parameters or Parameters()).binary_data
-        if (call.parameters or Parameters()).binary_data_output if in_binary is None else in_binary:
-            parts.append(values.astype(DTYPES[known[output.name]]).tobytes())
+        in_binary = (output.parameters or NO_PARAMETERS).binary_data
+        if (
+            (call.parameters or NO_PARAMETERS).binary_data_output
+            if in_binary is None
+            else in_binary
+        ):
+            parts.append(values.astype(DTYPES[known[output.name]], copy=False).tobytes())
             outputs.append(tensor | {"parameters": {"binary_data_size": len(parts[-1])}})
         else:
             outputs.append(tensor | {"data": values})

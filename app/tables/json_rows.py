@@ -16,6 +16,7 @@ from app.tables.sheet import Markers, as_text, cell, check_size, no_rows, not_a_
 
 # Exact types: NumPy would also take true and "2" for numbers.
 NUMBER_TYPES = {float, int, NoneType}
+RUN_CELLS, MANY_ROWS = 30_000, 1000
 
 
 class NamedRows(BaseModel):
@@ -30,14 +31,20 @@ def _form(table: object) -> str | None:
     return "named" if is_named else None
 
 
-def _keep_arrays(table: Any, validate: Callable[[object], Any]) -> Any:
-    """Rows that were read as an array become `NumberRows`."""
+def _uncopied(table: Any, validate: Callable[[object], Any]) -> Any:
+    """An array becomes `NumberRows`. Many sound rows are kept, where validating would copy them."""
     rows = table.get("rows") if isinstance(table, dict) else table
-    if not isinstance(rows, np.ndarray):
-        return table if isinstance(table, NumberRows) else validate(table)
-    if rows.ndim != 2:
-        return validate(rows.tolist())  # Refuses it.
-    return NumberRows(None if rows is table else validate(table | {"rows": []}).columns, rows)
+    if isinstance(rows, np.ndarray):
+        if rows.ndim != 2:
+            return validate(rows.tolist())  # Refuses it.
+        return NumberRows(None if rows is table else validate(table | {"rows": []}).columns, rows)
+    if isinstance(rows, list) and len(rows) > MANY_ROWS:
+        kinds = set(map(type, rows))
+        if rows is table and kinds in ({list}, {dict}):
+            return rows
+        if kinds == {list}:
+            return validate(table | {"rows": []}).model_copy(update={"rows": rows})
+    return table if isinstance(table, NumberRows) else validate(table)
 
 
 JsonTable = Annotated[
@@ -49,7 +56,7 @@ JsonTable = Annotated[
         custom_error_type="table",
         custom_error_message='A table is {"columns": [...], "rows": [[...]]}, or a list of rows',
     ),
-    WrapValidator(_keep_arrays),
+    WrapValidator(_uncopied),
 ]
 
 
@@ -69,7 +76,10 @@ class JsonSheet:
         self.positions = np.arange(len(self._rows))
         self._objects = isinstance(self._rows[0], dict)
         if self._objects:
-            self.names: list[str] = list(dict.fromkeys(chain.from_iterable(self._rows)))
+            keys: dict[str, Any] = {}
+            for row in self._rows:
+                keys |= row
+            self.names: list[str] = list(keys)
         else:
             self.names = table.columns if isinstance(table, NamedRows) else list(expected)
         width = len(self.names)
@@ -78,16 +88,27 @@ class JsonSheet:
             i, row = next((i, row) for i, row in enumerate(self._rows) if len(row) != width)
             raise ragged(i, len(row), width, is_bare=is_bare(table))
 
-    def _select(self, columns: Sequence[int]) -> list[list[Any]]:
+    def _select(self, rows: list[Any], columns: Sequence[int]) -> list[list[Any]]:
         if self._objects:
             keys = [self.names[at] for at in columns]
-            return [list(map(row.get, keys)) for row in self._rows]
+            return [list(map(row.get, keys)) for row in rows]
         if list(columns) == list(range(len(self.names))):
-            return self._rows
-        return [[row[at] for at in columns] for row in self._rows]
+            return rows
+        return [[row[at] for at in columns] for row in rows]
 
     def numbers(self, columns: Sequence[int], markers: Markers) -> Matrix:
-        rows = self._select(columns)
+        # In runs, since NumPy holds Python's lock while it reads a list.
+        size = RUN_CELLS // len(self.names) + 1
+        if len(self._rows) <= size:
+            return self._numbers(self._select(self._rows, columns), 0, columns, markers)
+        runs = ((self._rows[at : at + size], at) for at in range(0, len(self._rows), size))
+        return np.vstack(
+            [self._numbers(self._select(rows, columns), at, columns, markers) for rows, at in runs]
+        )
+
+    def _numbers(
+        self, rows: list[Any], first: int, columns: Sequence[int], markers: Markers
+    ) -> Matrix:
         try:
             if set(map(type, chain.from_iterable(rows))) <= NUMBER_TYPES:
                 return np.array(rows, dtype=float)
@@ -106,13 +127,13 @@ class JsonSheet:
 
         cells = [
             [number(i, *pair) for pair in zip(columns, row, strict=True)]
-            for i, row in enumerate(rows)
+            for i, row in enumerate(rows, first)
         ]
         return np.array(cells, dtype=float)
 
     def texts(self, column: int) -> tuple[list[str], Indices]:
         # True equals 1, and a list has no hash, so only text is its own key.
         codes: dict[str, int] = {}
-        cells = (c if type(c) is str else as_text(c) for (c,) in self._select([column]))
+        cells = (c if type(c) is str else as_text(c) for (c,) in self._select(self._rows, [column]))
         rows = [codes.setdefault(text, len(codes)) for text in cells]
         return list(map(as_text, codes)), np.array(rows)

@@ -1,4 +1,5 @@
 import asyncio
+import weakref
 
 import numpy as np
 import pytest
@@ -84,3 +85,11 @@ def test_the_least_recently_used_model_makes_room(counted):
     models, loads = counted
     asyncio.run(ask(1, 2, 3, 1, 4, 1, 3, 2))
     assert loads == [1, 2, 3, 4, 2]
+
+
+def test_a_model_that_made_room_is_freed_at_once(counted):
+    models, _ = counted
+    first = weakref.ref(models.cache.get(Reference("m", 1)).model)
+    for version in 2, 3, 4:
+        models.cache.get(Reference("m", version))
+    assert first() is None

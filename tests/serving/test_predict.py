@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -83,3 +85,14 @@ def test_intervals_widen_where_the_rows_never_varied_or_fit_exactly(service, nam
     widths = np.subtract(reply["upper"], reply["lower"])
     assert widths[0] < 0.01 < widths[1] < widths[2]
     assert reply["lower"][3] < 600 < reply["upper"][3]
+
+
+@pytest.mark.parametrize("model", ["lab", "partner"])
+def test_requests_that_arrive_together_each_get_their_own_answer(service, lab, model):
+    rows = measurements(200, seed=4)
+    rows.loc[::3, "a"] = 50
+    with ThreadPoolExecutor(16) as pool:
+        replies = list(pool.map(lambda at: ok(service.ask(model, rows[at : at + 1])), range(200)))
+    whole = ok(service.ask(model, rows))
+    assert [one["predictions"][0] for one in replies] == pytest.approx(whole["predictions"])
+    assert [one.get("outside", [0])[0] for one in replies] == whole.get("outside", [0] * 200)

@@ -4,13 +4,14 @@ import io
 import json
 
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic_core import to_json
 
 from app.settings import Settings
 from app.tables import csv_file
-from app.tables.number_rows import parse_numbers
+from app.tables.json_text import parse, parse_numbers
 from tests.tables.reading import frame_of
 
 CELLS = (
@@ -30,6 +31,30 @@ def test_json_is_read_as_a_matrix_only_if_it_is_one(rows, name):
 @given(st.lists(st.lists(st.floats(-1e9, 1e9), min_size=2, max_size=2), min_size=1))
 def test_a_matrix_in_json_is_read_to_the_last_bit(rows):
     assert parse_numbers(json.dumps({"data": rows}).encode())["data"].tolist() == rows
+
+
+ROWS = st.lists(
+    st.integers(0, 9) | st.sampled_from([0.5, None, "a", "],[", '"}, {']), min_size=2, max_size=2
+)
+
+
+@given(
+    st.lists(ROWS, min_size=5, max_size=40),
+    st.integers(20, 60),
+    st.integers(0, 3),
+    st.sampled_from([None, 1]),
+)
+def test_json_in_pieces_is_the_json(rows, size, form, indent):
+    body = [
+        {"data": rows, "target": rows},
+        {"data": {"rows": rows, "columns": ["a", "b"]}},
+        {"data": [dict(zip("ab", row, strict=True)) for row in rows]},
+        {"inputs": [{"data": [row[at] for row in rows]} for at in (0, 1)]},
+    ][form]
+    text = json.dumps(body, indent=indent).encode()
+    assert json.loads(to_json(parse(text, size), fallback=np.ndarray.tolist)) == body
+    with pytest.raises(ValueError, match="line"):
+        parse(text[:-1], size)
 
 
 NOTES = st.sampled_from(["", "x", '5" pipe', '"a\nb"', '"a,""\n"""', '""', "é"])
