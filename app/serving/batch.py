@@ -4,7 +4,7 @@ import asyncio
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import numpy as np
 from fastapi import Response
@@ -21,6 +21,9 @@ from app.serving.schemas import BatchForm
 from app.serving.service import answer, model_for
 from app.tables.headers import loosely
 from app.tables.sheet import FileSheet
+
+if TYPE_CHECKING:
+    from app.tables.writing import Writer
 
 USUAL_LEVEL = 0.9
 CHUNK_BYTES = 1_000_000
@@ -55,7 +58,7 @@ async def _write(resources: Resources, request: BatchForm, loaded: Loaded, file:
         await asyncio.to_thread(writer.close)
 
 
-def _writer(form: str, file: BinaryIO) -> Any:
+def _writer(form: str, file: BinaryIO) -> "Writer":
     from app.tables.writing import WRITERS  # Loads Arrow.
 
     return WRITERS[form](file)
@@ -67,7 +70,9 @@ def _usual_level(loaded: Loaded) -> float | None:
     return USUAL_LEVEL if has_one else None
 
 
-def _add(writer: Any, sheet: FileSheet, arrays: dict[str, Any], model: Reference) -> None:
+def _add(writer: "Writer", sheet: FileSheet, arrays: dict[str, Any], model: Reference) -> None:
+    from app.tables.writing import Rows
+
     predictions = arrays["predictions"]
     added = {"prediction": predictions}
     added |= {name: arrays[name] for name in ("lower", "upper", "outside") if name in arrays}
@@ -78,7 +83,7 @@ def _add(writer: Any, sheet: FileSheet, arrays: dict[str, Any], model: Reference
         # A table that was scored before keeps those columns.
         others = (f"{name}_{number}" for number in range(2, len(taken) + 3))
         names.append(next(one for one in (name, *others) if loosely(one) not in taken))
-    writer.write(names, sheet.cells(), added, sheet.style)
+    writer.write(Rows(names, sheet.cells(), added, sheet.style))
 
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:

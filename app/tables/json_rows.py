@@ -78,15 +78,15 @@ class JsonSheet:
         if self._objects:
             keys: dict[str, Any] = {}
             for row in self._rows:
-                keys |= row
+                keys.update(row)
             self.names: list[str] = list(keys)
         else:
             self.names = table.columns if isinstance(table, NamedRows) else list(expected)
         width = len(self.names)
         check_size(width, "columns", "max_columns", settings)
         if not self._objects and set(map(len, self._rows)) != {width}:
-            i, row = next((i, row) for i, row in enumerate(self._rows) if len(row) != width)
-            raise ragged(i, len(row), width, is_bare=is_bare(table))
+            i, length = next((i, len(r)) for i, r in enumerate(self._rows) if len(r) != width)
+            raise ragged(i, length, width, is_bare=is_bare(table))
 
     def _select(self, rows: list[Any], columns: Sequence[int]) -> list[list[Any]]:
         if self._objects:

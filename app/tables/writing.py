@@ -2,9 +2,9 @@
 
 import codecs
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from typing import Any, BinaryIO, Protocol
+from typing import Any, BinaryIO, NamedTuple, Protocol
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -21,15 +21,17 @@ SIGNED = r"^ *[+-](\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)? *$"
 LOSSLESS = r"^ *-?((0|[1-9]\d{0,14})(\.\d+)?)([eE][+-]?\d\d?)? *$"
 
 
+class Rows(NamedTuple):
+    names: list[str]
+    """Of both kinds of column."""
+    cells: list[pa.ChunkedArray]
+    added: Mapping[str, NDArray[Any]]
+    style: Style
+
+
 class Writer(Protocol):
-    def write(
-        self,
-        names: list[str],
-        cells: list[pa.ChunkedArray],
-        added: Mapping[str, NDArray[Any]],
-        style: Style,
-    ) -> None:
-        """The next rows. The first call also writes the `names` of both kinds of column."""
+    def write(self, rows: Rows) -> None:
+        """The first call also writes the header."""
         ...
 
     def close(self) -> None: ...
@@ -39,13 +41,8 @@ class CsvWriter:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
 
-    def write(
-        self,
-        names: list[str],
-        cells: list[pa.ChunkedArray],
-        added: Mapping[str, NDArray[Any]],
-        style: Style,
-    ) -> None:
+    def write(self, rows: Rows) -> None:
+        names, cells, added, style = rows
         if not self._file.tell():
             self._file.write(codecs.BOM_UTF8 * style.marked)
             self._rows([_as_cell(pa.array([name])) for name in names], style)
@@ -85,13 +82,8 @@ class XlsxWriter:
         self._sheet = self._book.add_worksheet("Predictions")
         self._sheet.freeze_panes(1, 0)
 
-    def write(
-        self,
-        names: list[str],
-        cells: list[pa.ChunkedArray],
-        added: Mapping[str, NDArray[Any]],
-        style: Style,
-    ) -> None:
+    def write(self, rows: Rows) -> None:
+        names, cells, added, style = rows
         if not self._row:
             self._add(names)
         columns = [_typed(column, style) for column in cells]
@@ -124,4 +116,4 @@ def _typed(column: pa.ChunkedArray, style: Style) -> list[float | str]:
     return [float(t) if yes else t for t, yes in zip(texts, is_number.to_pylist(), strict=True)]
 
 
-WRITERS: dict[str, type[CsvWriter | XlsxWriter]] = {"csv": CsvWriter, "xlsx": XlsxWriter}
+WRITERS: dict[str, Callable[[BinaryIO], Writer]] = {"csv": CsvWriter, "xlsx": XlsxWriter}

@@ -112,6 +112,16 @@ def test_lightgbms_categories_are_never_given_to_the_wrong_column(service, name,
     assert service.predict(name, x) == pytest.approx(model.predict(x))
 
 
+def test_categories_beyond_ascii_are_never_garbled(service, name):
+    x = pd.DataFrame({"k": pd.Categorical(["Öl", "Wasser", "µ"] * 20)})
+    model = xgb().fit(x, x.k.cat.codes)
+    if not (reply := service.upload(name, content_of(model))).is_success:
+        problem(reply, 422, "categories_needed")
+        listed = json.dumps({"k": list(x.k.cat.categories)})
+        ok(service.upload(name, content_of(model), categories=listed), 201)
+    assert service.predict(name, x) == pytest.approx(x.k.cat.codes, abs=0.1)
+
+
 def test_lightgbms_names_match_the_headers_that_it_changed(service, name):
     x, y = rows(100, categories=False)
     x = x.rename(columns={"a": "flow rate"})
