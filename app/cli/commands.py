@@ -1,6 +1,7 @@
 """The `taurho` command. Each command imports what it needs, so that `--help` is quick."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -35,6 +36,8 @@ def _set_up_service() -> "Settings":
     from app import logs
 
     os.umask(0o077)  # The store holds users' rows.
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # A closed terminal is a clean stop.
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     settings = _settings()
     logs.set_up(settings.log_level)
     return settings

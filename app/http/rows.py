@@ -11,7 +11,7 @@ from app.models.manifest import Manifest
 from app.settings import Settings
 from app.tables.columns import Column
 from app.tables.frame import Frame, read_frame
-from app.tables.headers import check_rename, renamed
+from app.tables.headers import check_rename, find, renamed
 from app.tables.json_rows import JsonTable, is_bare
 from app.tables.labelled import open_labelled, read_labelled
 from app.tables.reader import Table, name_by_position, open_file, open_table
@@ -93,7 +93,9 @@ def read_parts(
 ) -> Generator[tuple[FileSheet, Frame], None, None]:
     """The same, a part at a time."""
     columns, markers = _columns(b"", request, manifest, []), _markers(request, manifest)
-    for part in open_file(request.data.file, columns, settings, request.sheet).parts():
+    sheet = open_file(request.data.file, columns, settings, request.sheet)
+    places = zip(find(columns, sheet.names), columns, strict=True)
+    for part in sheet.parts([at for at, column in places if column.type == "number"]):
         table = read_frame(part, columns, markers)
         table.accepted()
         yield part, table

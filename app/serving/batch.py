@@ -4,7 +4,7 @@ import asyncio
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 from fastapi import Response
@@ -14,12 +14,12 @@ from app.http.resources import Resources
 from app.http.rows import read_parts
 from app.methods.intervals import rows_needed
 from app.models.protocol import Loaded
-from app.models.references import Reference
 from app.models.transferred import TransferredModel
 from app.serving.replies import attachment
 from app.serving.schemas import BatchForm
-from app.serving.service import answer, model_for
-from app.tables.headers import loosely
+from app.serving.service import Answer, answer, model_for
+from app.tables.frame import Frame
+from app.tables.headers import find, loosely
 from app.tables.sheet import FileSheet
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ async def _write(resources: Resources, request: BatchForm, loaded: Loaded, file:
             while part := await asyncio.to_thread(next, parts, None):
                 sheet, table = part
                 found = await answer(loaded, table, level, explain=False)
-                await asyncio.to_thread(_add, writer, sheet, found.arrays, loaded.reference)
+                await asyncio.to_thread(_add, writer, sheet, table, found)
     finally:
         await asyncio.to_thread(writer.close)
 
@@ -70,20 +70,22 @@ def _usual_level(loaded: Loaded) -> float | None:
     return USUAL_LEVEL if has_one else None
 
 
-def _add(writer: "Writer", sheet: FileSheet, arrays: dict[str, Any], model: Reference) -> None:
+def _add(writer: "Writer", sheet: FileSheet, table: Frame, found: Answer) -> None:
     from app.tables.writing import Rows
 
-    predictions = arrays["predictions"]
+    arrays, predictions = found.arrays, found.arrays["predictions"]
     added = {"prediction": predictions}
     added |= {name: arrays[name] for name in ("lower", "upper", "outside") if name in arrays}
     added["imputed"] = arrays.get("imputed", np.zeros(len(predictions), dtype=bool))
-    added["model"] = np.full(len(predictions), str(model))
+    added["model"] = np.full(len(predictions), str(found.model))
     taken, names = set(map(loosely, sheet.names)), list(sheet.names)
     for name in added:
         # A table that was scored before keeps those columns.
         others = (f"{name}_{number}" for number in range(2, len(taken) + 3))
         names.append(next(one for one in (name, *others) if loosely(one) not in taken))
-    writer.write(Rows(names, sheet.cells(), added, sheet.style))
+    read = zip(find(table.columns, sheet.names), table.columns, table.values.T, strict=True)
+    numbers = {at: values for at, column, values in read if column.type == "number"}
+    writer.write(Rows(names, sheet.cells(), numbers, added, sheet.style))
 
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice, pairwise
 from typing import BinaryIO, Self
 
 import numpy as np
@@ -49,20 +49,27 @@ class CsvSheet:
         """With a `title`, the file is a worksheet's text, and separated by tabs."""
         self._text, self._settings, self._marks = open_text(file), settings, Marks()
         self._is_plain = not file.tell() and self._text.encoding in ("ascii", "utf-8")
-        lines = list(
-            islice(iter(lambda: read(self._text, LONGEST_ROW, line=True), ""), HEADER_LINES)
+        self._origin = self._text.tell()
+        header = _find_header(
+            self._lines(HEADER_LINES), expected, SEPARATORS if title is None else "\t"
         )
-        header = _find_header(lines, expected, SEPARATORS if title is None else "\t")
-        self._header, self._start = header, "".join(lines[header.lines :])
         self.names, self.matches, self.title = header.names, header.matches, title
+        self._header, self.style = header, Style(marked=True)
+
+    def _lines(self, count: int) -> list[str]:
+        """The first ones. Reading goes on from there."""
+        self._text.seek(self._origin)
+        return list(islice(iter(lambda: read(self._text, LONGEST_ROW, line=True), ""), count))
 
     def _bodies(self, size: int) -> Iterator[tuple[pa.Table, Indices]]:
         """The rows that are not empty, with their positions."""
         check_size(len(self.names), "columns", "max_columns", self._settings)
         passed, kept = 0, 0
-        for piece in filter(None, pieces(self._text, self._start, self._header.separator, size)):
+        self._lines(self._header.lines)
+        texts = filter(None, pieces(self._text, self._header.separator, size))
+        for piece, following in pairwise(chain(texts, [""])):
             table, positions, passed = _parse(pa.py_buffer(piece.encode()), self._header, passed)
-            if not (filled := _filled(table)).all():
+            if not (filled := _filled(table, is_last=not following)).all():
                 table, positions = table.filter(filled), positions[filled]
             if self.title is None and '"' in piece:
                 _refuse_swallowed_rows(table, positions, self._header)
@@ -76,7 +83,10 @@ class CsvSheet:
     def _body(self) -> tuple[pa.Table, Indices]:
         return next(self._bodies(-1))
 
-    def parts(self, size: int = PART_CHARACTERS) -> Iterator[Self]:
+    def parts(self, numbers: Sequence[int], size: int = PART_CHARACTERS) -> Iterator[Self]:
+        if self.title is None:
+            has_comma = self._header.separator != "," and self._has_decimal_comma(numbers, size)
+            self.style = Style(self._header.separator, has_comma, marked=not self._is_plain)
         for body in self._bodies(size):
             part = copy(self)
             part._body = body
@@ -86,13 +96,19 @@ class CsvSheet:
     def positions(self) -> Indices:
         return self._body[1]
 
-    @property
-    def style(self) -> Style:
-        if self.title is not None:
-            return Style(marked=True)
-        separator, marks = self._header.separator, self._marks
-        has_comma = bool(marks.comma) or (separator == ";" and not marks.point)
-        return Style(separator, has_comma, marked=not self._is_plain)
+    def _has_decimal_comma(self, numbers: Sequence[int], size: int) -> bool:
+        """Reads on until a cell settles the mark, so that all parts are read and written alike."""
+        others = Marks()
+        for count, (table, positions) in enumerate(self._bodies(size)):
+            self._marks.note({self.names[at]: table[at] for at in numbers}, positions)
+            if self._marks.plain:
+                break
+            if not count:
+                others.note(dict(zip(table.column_names, table.columns, strict=True)), positions)
+        for marks in self._marks, others:
+            if bool(marks.comma) != bool(marks.point):
+                return bool(marks.comma)
+        return self._header.separator == ";"
 
     def numbers(self, columns: Sequence[int], markers: Markers) -> Matrix:
         cells = {self.names[at]: self._body[0][at] for at in columns}
@@ -201,14 +217,16 @@ def _has_text(column: pa.ChunkedArray) -> NDArray[np.bool_]:
     return np.asarray(pc.not_equal(pc.utf8_trim(column, BLANK), ""))
 
 
-def _filled(table: pa.Table) -> NDArray[np.bool_]:
+def _filled(table: pa.Table, *, is_last: bool) -> NDArray[np.bool_]:
     filled = np.zeros(len(table), dtype=bool)
     for column in table.columns:
         filled |= _has_text(column)
         if filled.all():
             return filled
     # In a lone column a gap is a missing value, and skipping it would shift the rows below.
-    return np.maximum.accumulate(filled[::-1])[::-1] if table.num_columns == 1 else filled
+    if table.num_columns > 1:
+        return filled
+    return np.maximum.accumulate(filled[::-1])[::-1] if is_last else np.ones_like(filled)
 
 
 def _refuse_swallowed_rows(table: pa.Table, positions: Indices, header: Header) -> None:

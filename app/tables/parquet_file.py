@@ -13,10 +13,11 @@ import pyarrow.parquet as pq
 from app.errors import Invalid, quoted
 from app.methods.arrays import Indices, Matrix
 from app.settings import MB, Settings
-from app.tables.sheet import Markers, Style, check_size, no_rows, not_a_number, too_large
+from app.tables.sheet import Markers, Style, check_size, no_rows, too_large
 from app.tables.text_cells import Marks, to_numbers, to_texts
 
 NUMBERS = pa.types.is_integer, pa.types.is_floating
+SPELT_BY_ARROW = *NUMBERS, pa.types.is_string, pa.types.is_large_string
 LONGEST_NUMBER = 100
 PART_CELLS = 200_000
 
@@ -34,7 +35,10 @@ class ParquetSheet:
             self._file = pq.ParquetFile(
                 pa.BufferReader(content), metadata=about, read_dictionary=range(about.num_columns)
             )
-            self.names: list[str] = self._file.schema_arrow.names
+            # pandas keeps an index of consecutive numbers only in the metadata.
+            indexes = (self._file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+            self._ranges = {str(i["name"]): i for i in indexes if isinstance(i, dict) and i["name"]}
+            self.names: list[str] = [*self._ranges, *self._file.schema_arrow.names]
         if about.num_rows < 1:
             raise no_rows()
         groups = map(about.row_group, range(about.num_row_groups))
@@ -44,7 +48,7 @@ class ParquetSheet:
         self.positions = np.arange(about.num_rows)
         self._marks, self._part = Marks(), None
 
-    def parts(self) -> Iterator[Self]:
+    def parts(self, numbers: Sequence[int]) -> Iterator[Self]:
         start, size = 0, PART_CELLS // len(self.names) + 1
         with _reading():
             for batch in self._file.iter_batches(size, use_threads=False):
@@ -56,34 +60,39 @@ class ParquetSheet:
     def cells(self) -> list[pa.ChunkedArray]:
         with _reading():
             columns = self._read(range(len(self.names)))
-            return [columns[name].cast(pa.string()).fill_null("") for name in self.names]
+            return [_as_texts(columns[name]) for name in self.names]
 
     def _read(self, columns: Sequence[int]) -> dict[str, pa.ChunkedArray]:
-        fields = list(map(self._file.schema_arrow.field, columns))
-        for field in fields:
-            if pa.types.is_nested(field.type):
-                raise Invalid(
-                    "unreadable_table",
-                    f"The column {quoted(field.name)} holds lists. Give each value a column.",
-                )
-        names = [field.name for field in fields]
-        table = self._part or self._file.read(names, use_threads=False)
-        if len(table) != len(self.positions):
+        names = [self.names[at] for at in columns]
+        stored = [name for name in names if name not in self._ranges]
+        for field in map(self._file.schema_arrow.field, stored):
+            # It is stored as a count from 1970, which would pass for its value.
+            if "pandas.period" in f"{field.type} {field.metadata}":
+                raise _unreadable(field.name, "periods. Save them as dates or text")
+        table = self._part or self._file.read(stored, use_threads=False)
+        if stored and len(table) != len(self.positions):
             raise pa.ArrowInvalid("the count of rows is wrong")
-        return {name: table[name] for name in names}
+        return {name: table[name] if name in stored else self._index(name) for name in names}
+
+    def _index(self, name: str) -> pa.ChunkedArray:
+        about = self._ranges[name]
+        return pa.chunked_array([about["start"] + about["step"] * self.positions])
+
+    def _flat(self, columns: Sequence[int]) -> dict[str, pa.ChunkedArray]:
+        found = self._read(columns)
+        for name, column in found.items():
+            if pa.types.is_nested(column.type):
+                raise _unreadable(name, "lists. Give each value a column")
+        return found
 
     def numbers(self, columns: Sequence[int], markers: Markers) -> Matrix:
-        for field in map(self._file.schema_arrow.field, columns):
-            # These are stored as counts of some unit, which would pass for numbers.
-            if "duration" in str(field.type) or "pandas.period" in f"{field.type} {field.metadata}":
-                raise not_a_number(0, field.name, "a length of time")
         with _reading():
-            cells = {name: _plain(column) for name, column in self._read(columns).items()}
+            cells = {name: _plain(column) for name, column in self._flat(columns).items()}
         return to_numbers(cells, self.positions, markers, "\t", self._marks)
 
     def texts(self, column: int) -> tuple[list[str], Indices]:
         with _reading():
-            return to_texts(*self._read([column]).values())
+            return to_texts(*self._flat([column]).values())
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -94,15 +103,26 @@ def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if any(test(column.type) for test in NUMBERS):
         return column.cast(pa.float64(), safe=False)
     coded = pc.dictionary_encode(column).unify_dictionaries().combine_chunks()
-    texts = pc.utf8_slice_codeunits(coded.dictionary.cast(pa.string()), 0, LONGEST_NUMBER)
+    texts = pc.utf8_slice_codeunits(_as_texts(coded.dictionary), 0, LONGEST_NUMBER)
     return texts.take(coded.indices)
+
+
+def _as_texts(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if any(test(kind) for test in SPELT_BY_ARROW):
+        return column.cast(pa.string()).fill_null("")
+    return pa.chunked_array([["" if cell is None else str(cell) for cell in column.to_pylist()]])
+
+
+def _unreadable(column: str, holds: str) -> Invalid:
+    return Invalid("unreadable_table", f"The column {quoted(column)} holds {holds}.")
 
 
 @contextmanager
 def _reading() -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, KeyError, OSError, UnicodeError) as error:
+    except (pa.ArrowException, KeyError, OSError, TypeError, ValueError) as error:
         raise Invalid(
             "unreadable_table", f"The Parquet file cannot be read: {quoted(str(error))}."
         ) from error

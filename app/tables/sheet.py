@@ -67,13 +67,11 @@ class Sheet(Protocol):
 class FileSheet(Sheet, Protocol):
     """One that can be written back."""
 
-    @property
-    def style(self) -> Style:
-        """Known once its numbers have been read."""
-        ...
+    style: Style
+    """Known once `parts` has begun."""
 
-    def parts(self) -> Iterator["FileSheet"]:
-        """Its rows in runs that are small beside the memory, in place of all at once."""
+    def parts(self, numbers: Sequence[int]) -> Iterator["FileSheet"]:
+        """Its rows, in runs that take little memory. `numbers` are the columns to be read so."""
         ...
 
     def cells(self) -> list[Any]:

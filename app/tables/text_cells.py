@@ -14,6 +14,7 @@ from app.tables.sheet import Markers, as_text, cell, not_a_number
 
 # After a space, the parser leaves a cell's quotes on.
 QUOTED = re.compile(r'^"([^"]*)"$')
+THOUSANDS = r"^\s*[+−-]?[1-9]\d?\d?[.,]\d\d\d\s*$"
 NUMBER = r"(?i)^[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf(inity)?)$"
 
 
@@ -24,6 +25,21 @@ class Marks:
     comma: str | None = None
     point: str | None = None
     plain: str | None = None
+
+    def note(self, cells: Mapping[str, pa.ChunkedArray], positions: Indices) -> None:
+        def first(pattern: str, unless: str = "^$") -> str | None:
+            for name, column in cells.items():
+                matches = pc.match_substring_regex(column, pattern)
+                row = pc.index(pc.and_not(matches, pc.match_substring_regex(column, unless)), True)
+                if (at := row.as_py()) >= 0:
+                    return f"{cell(positions[at], name)} is {quoted(column[at].as_py())}"
+            return None
+
+        marked = r"^\s*[+−-]?\d*[{}]\d+([eE][+-]?\d+)?\s*$"
+        self.comma = self.comma or first(marked.format(","))
+        self.point = self.point or first(marked.format("."))
+        if self.comma or self.point:
+            self.plain = self.plain or first(marked.format(".,"), unless=THOUSANDS)
 
 
 def to_numbers(
@@ -60,18 +76,8 @@ def _with_decimal_points(
     cells: dict[str, pa.ChunkedArray], positions: Indices, separator: str, marks: Marks
 ) -> dict[str, pa.ChunkedArray]:
     """Settle the file's decimal mark by the cells that only one reading fits."""
-
-    def first(pattern: str, unless: str = "^$") -> str | None:
-        for name, column in cells.items():
-            matches = pc.match_substring_regex(column, pattern)
-            row = pc.index(pc.and_not(matches, pc.match_substring_regex(column, unless)), True)
-            if (at := row.as_py()) >= 0:
-                return f"{cell(positions[at], name)} is {quoted(column[at].as_py())}"
-        return None
-
-    marked, thousands = r"^[+-]?\d*[{}]\d+([eE][+-]?\d+)?$", r"^[+-]?[1-9]\d?\d?[.,]\d\d\d$"
-    comma = marks.comma = marks.comma or first(marked.format(","))
-    point = marks.point = marks.point or first(marked.format("."))
+    marks.note(cells, positions)
+    comma, point = marks.comma, marks.point
     if comma and point:
         raise Invalid(
             "ambiguous_number",
@@ -80,8 +86,6 @@ def _with_decimal_points(
         )
     # Spreadsheets write semicolons where the comma is the decimal mark.
     unexpected = point if separator == ";" else comma
-    if unexpected:
-        marks.plain = marks.plain or first(marked.format(".,"), unless=thousands)
     if unexpected and not marks.plain:
         raise Invalid(
             "ambiguous_number",

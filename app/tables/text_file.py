@@ -21,7 +21,7 @@ def open_text(file: BinaryIO) -> io.TextIOWrapper:
         pass
     if not (marked := EncodingDetector.strip_byte_order_mark(sample)[1]):
         sample += file.readline(SAMPLE_BYTES)
-    encoding = marked or UnicodeDammit(sample, user_encodings=ENCODINGS).original_encoding
+    encoding = marked or UnicodeDammit(sample or b" ", user_encodings=ENCODINGS).original_encoding
     file.seek(0)
     text = io.TextIOWrapper(file, encoding or "utf-8")
     if marked:
@@ -42,12 +42,12 @@ def read(text: io.TextIOWrapper, size: int, *, line: bool = False) -> str:
     return piece
 
 
-def pieces(text: io.TextIOWrapper, start: str, separator: str, size: int) -> Iterator[str]:
-    """`start` and the rest of the text, in pieces of about that size. With −1 there is one."""
+def pieces(text: io.TextIOWrapper, separator: str, size: int) -> Iterator[str]:
+    """The rest of the text, in pieces of about that size. With −1 there is one."""
     # A quote opens a cell only at the cell's start, and a line break within one ends no row.
     inside = f"[^{re.escape(separator)}\\n]"
     rows = re.compile(rf'(?:(?:[^"\n]++|(?<={inside})"|"(?:[^"]++|"")*+")*+\n)*+')
-    piece = start + read(text, size)
+    piece = read(text, size)
     while more := read(text, size):
         end = piece.rfind("\n") + 1
         if '"' in piece and (whole := rows.match(piece)):

@@ -1,6 +1,7 @@
 """Writing a user's table back with more columns, so that its text stays text in a spreadsheet."""
 
 import codecs
+import math
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
@@ -13,18 +14,21 @@ from numpy.typing import NDArray
 
 from app.errors import Invalid, quoted
 from app.tables.sheet import Style
+from app.tables.text_cells import THOUSANDS
 
 # What a spreadsheet would evaluate, unless it is a plain number.
 FORMULA = r"^[\s\x{feff}]*[=+\-@\x{ff1d}\x{ff0b}\x{ff0d}\x{ff20}]|^[\t\r]"
 SIGNED = r"^ *[+-](\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)? *$"
-# Not 007, nor an id of 16 digits, which a number would not keep.
-LOSSLESS = r"^ *-?((0|[1-9]\d{0,14})(\.\d+)?)([eE][+-]?\d\d?)? *$"
+# A spreadsheet that splits by another separator than the file's takes no notice of the quotes.
+INNER_FORMULA = r"([,;\t\r\n] *)([=@]|[+-][^\d\s.,]|[+-][\d.]+[-+*/&|^])"
 
 
 class Rows(NamedTuple):
     names: list[str]
     """Of both kinds of column."""
     cells: list[pa.ChunkedArray]
+    numbers: Mapping[int, NDArray[Any]]
+    """By position, the columns that the model read as numbers."""
     added: Mapping[str, NDArray[Any]]
     style: Style
 
@@ -42,13 +46,14 @@ class CsvWriter:
         self._file = file
 
     def write(self, rows: Rows) -> None:
-        names, cells, added, style = rows
+        names, cells, _, added, style = rows
         if not self._file.tell():
             self._file.write(codecs.BOM_UTF8 * style.marked)
             self._rows([_as_cell(pa.array([name])) for name in names], style)
         ours = [pa.array(values).cast(pa.string()) for values in added.values()]
-        if style.decimal_comma:
-            ours = [pc.replace_substring(column, ".", ",") for column in ours]
+        for at, values in enumerate(added.values()):
+            if style.decimal_comma and values.dtype == float:
+                ours[at] = pc.replace_substring(ours[at], ".", ",")
         self._rows([*(_as_cell(column.combine_chunks()) for column in cells), *ours], style)
 
     def _rows(self, columns: list[pa.Array], style: Style) -> None:
@@ -68,7 +73,7 @@ def _as_cell(column: pa.Array) -> pa.Array:
     is_formula = pc.match_substring_regex(column, FORMULA)
     is_formula = pc.and_not(is_formula, pc.match_substring_regex(column, SIGNED))
     column = pc.if_else(is_formula, pc.binary_join_element_wise("'", column, ""), column)
-    # Every separator is quoted, since a spreadsheet may split by another than the file's.
+    column = pc.replace_substring_regex(column, INNER_FORMULA, r"\1'\2")
     in_quotes = pc.binary_join_element_wise('"', pc.replace_substring(column, '"', '""'), '"', "")
     return pc.if_else(pc.match_substring_regex(column, r'[",;\t|\r\n]'), in_quotes, column)
 
@@ -83,10 +88,10 @@ class XlsxWriter:
         self._sheet.freeze_panes(1, 0)
 
     def write(self, rows: Rows) -> None:
-        names, cells, added, style = rows
+        names, cells, numbers, added, style = rows
         if not self._row:
             self._add(names)
-        columns = [_typed(column, style) for column in cells]
+        columns = [_typed(column, numbers.get(at), style) for at, column in enumerate(cells)]
         for row in zip(*columns, *(values.tolist() for values in added.values()), strict=True):
             self._add(row)
 
@@ -107,13 +112,28 @@ class XlsxWriter:
         self._closing.close()
 
 
-def _typed(column: pa.ChunkedArray, style: Style) -> list[float | str]:
-    plain = pc.replace_substring(column, ",", ".") if style.decimal_comma else column
-    is_number = pc.match_substring_regex(plain, LOSSLESS)
-    if style.decimal_comma:
-        is_number = pc.and_not(is_number, pc.match_substring(column, "."))
-    texts = pc.if_else(is_number, plain, column).to_pylist()
-    return [float(t) if yes else t for t, yes in zip(texts, is_number.to_pylist(), strict=True)]
+def _typed(column: pa.ChunkedArray, read: NDArray[Any] | None, style: Style) -> list[float | str]:
+    texts = column.to_pylist()
+    if read is not None:
+        return [text if math.isnan(x) else x for text, x in zip(texts, read.tolist(), strict=True)]
+    is_doubtful = pc.match_substring_regex(column, THOUSANDS if style.separator != "," else "^$")
+    mark = "," if style.decimal_comma else "."
+    pairs = zip(texts, is_doubtful.to_pylist(), strict=True)
+    return [text if doubtful else _number_if_same(text, mark) for text, doubtful in pairs]
+
+
+def _number_if_same(text: str, mark: str) -> float | str:
+    """Not 007, 1.10, 1E5 or an id of 16 digits, which may be codes."""
+    try:
+        value = float(text.replace(mark, "."))
+    except ValueError:
+        return text
+    shortest = repr(value).replace(".", mark)
+    return (
+        value
+        if abs(value) < 1e15 and text in (shortest, shortest.removesuffix(f"{mark}0"))
+        else text
+    )
 
 
 WRITERS: dict[str, Callable[[BinaryIO], Writer]] = {"csv": CsvWriter, "xlsx": XlsxWriter}

@@ -109,6 +109,9 @@ def test_the_log_has_a_line_for_a_request_and_none_of_its_values(pair, name):
     assert lines(bad.headers["x-request-id"])[0]["code"] == "not_a_number"
     assert "1234567" not in service.log()
     assert KEY not in service.log()
+    ok(service.post_file("/predict", "a,b,c\n1,2,3\n", model="partner"))
+    eventually(lambda: lines(service.post("/absent", headers=headers).headers["x-request-id"])[2:])
+    assert '"warning"' not in service.log()
 
 
 def test_a_process_that_dies_is_replaced_and_none_outlives_the_server(tmp_path):

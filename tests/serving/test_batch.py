@@ -24,6 +24,7 @@ TEXTS = [
     "http://a.b",
     "1e400",
 ]
+MARKED = ["'\t'=1", 'a,"b"\n\'=c', "x;'=1"]
 
 
 @pytest.fixture(scope="module")
@@ -77,12 +78,35 @@ def test_a_file_comes_back_in_its_own_style(service, lab):
 def test_text_stays_text(service, lab):
     file = ROWS[: len(TEXTS)].assign(**{"=note": TEXTS}).to_csv(index=False)
     rows = list(csv.reader(io.StringIO(scored(service, file).text, newline="")))
-    assert [row[5] for row in rows] == ["'=note", *(f"'{text}" for text in TEXTS[:6]), *TEXTS[6:]]
+    assert [row[5] for row in rows] == [
+        "'=note",
+        *(f"'{text}" for text in TEXTS[:5]),
+        *MARKED,
+        *TEXTS[8:],
+    ]
     assert [float(row[0]) for row in rows[1:]] == ROWS.a[: len(TEXTS)].tolist()
     sheet = openpyxl.load_workbook(io.BytesIO(scored(service, file, format="xlsx").content)).active
     assert [(c.value, c.data_type, c.hyperlink) for c in sheet["F"]] == [
         (text, "s", None) for text in ["=note", *TEXTS]
     ]
+
+
+def test_codes_are_not_made_numbers(service, partner, name):
+    service.register(f"{name}.2", partner)
+    codes = ["1.10", "1E5", "0E12", "20240101123456.123456", "1234567890123456", "1.234", "nan"]
+    file = "a\tb\tc\tid\n" + "".join(f"1.50\t2\t3\t{code}\n" for code in [*codes, "1.1", "12"])
+    content = scored(service, file, f"{name}.2", format="xlsx").content
+    sheet = openpyxl.load_workbook(io.BytesIO(content)).active
+    assert [cell.value for cell in sheet["D"]] == ["id", *codes, 1.1, 12]
+    assert sheet["A2"].value == 1.5
+    assert f";{name}.2:1" in scored(service, "a;b;c\n1,5;2;3", f"{name}.2").text
+
+
+def test_parquets_other_columns_come_back_readable(service, lab):
+    rows = ROWS[:2].assign(wait=pd.Timedelta(hours=1), raw=[b"\xff"] * 2, tags=[[1, 2], None])
+    file = rows.set_axis(pd.RangeIndex(101, 103, name="sample")).to_parquet()
+    found = pd.read_csv(io.BytesIO(scored(service, file).content))
+    assert found.loc[0, ["sample", "wait", "tags"]].tolist() == [101, "1:00:00", "[1, 2]"]
 
 
 def test_a_long_file_goes_through_in_parts_and_a_late_fault_is_still_refused(service, partner):

@@ -12,6 +12,8 @@ from xgboost import XGBRegressor
 from tests.service import ok, problem
 from tests.sources import zoo
 
+# Later releases of XGBoost discourage `dart` and `gblinear`, but files of them remain.
+pytestmark = pytest.mark.filterwarnings("ignore:(?s).*deprecated:UserWarning")
 LEVELS = {"solvent": "category", "cylinders": "category"}
 
 

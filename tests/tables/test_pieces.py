@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from app.settings import Settings
 from app.tables import csv_file
 from app.tables.json_text import parse, parse_numbers
+from app.tables.sheet import Markers
 from tests.tables.reading import frame_of
 
 CELLS = (
@@ -67,17 +68,32 @@ NOTES = st.sampled_from(["", "x", '5" pipe', '"a\nb"', '"a,""\n"""', '""', "é"]
 )
 def test_a_file_in_pieces_is_the_file(notes, size, end):
     lines = ["" if note is None else f"{at},{note},z" for at, note in enumerate([*notes, ""])]
-    # The lines that are searched for the header are all in the first piece.
-    content = end.join(["a,note,b", *["0,x,z"] * 100, *lines]).encode()
+    content = end.join(["a,note,b", *lines]).encode()
 
     def read(in_parts):
         sheet = csv_file.CsvSheet(io.BytesIO(content), ["a"], Settings())
-        parts = sheet.parts(size) if in_parts else [sheet]
+        parts = sheet.parts([0], size) if in_parts else [sheet]
         return [
             row for p in parts for row in zip(p.positions, p.cells()[1].to_pylist(), strict=True)
         ]
 
     assert read(True) == read(False)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected", "has_comma"),
+    [
+        ("a;b\n" + "1;2\n" * 9 + "1.5;2\n", [1] * 9 + [1.5], False),
+        ("a\tb\n" + "1,125\t2\n" * 9 + "1,5\t2\n", [1.125] * 9 + [1.5], True),
+        ("a;price\n1;2.5\n", [1], False),
+        ("a\n" + "1\n\n\n" * 9 + "2\n\n", [1, np.nan, np.nan] * 9 + [2], False),
+    ],
+)
+def test_parts_are_read_and_written_as_one_file(text, expected, has_comma):
+    sheet = csv_file.CsvSheet(io.BytesIO(text.encode()), ["a"], Settings())
+    parts = [(part.numbers([0], Markers()), part.style) for part in sheet.parts([0], 8)]
+    assert np.array_equal(np.vstack([p[0] for p in parts]).ravel(), expected, equal_nan=True)
+    assert {style.decimal_comma for _, style in parts} == {has_comma}
 
 
 def test_the_encoding_is_found_far_down_a_file():

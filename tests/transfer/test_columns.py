@@ -29,7 +29,7 @@ def test_every_file_gives_the_model_that_json_gives(service, name):
     clean = service.fit(name, "partner", rows, features=EXTRA)["report"]
     expected = service.predict(name, rows).tolist()
     cells = [["Run 7"], [], [f" {c.upper()}" for c in rows], *table(rows)["rows"]]
-    german = "sep=;\r\n" + rows.to_csv(sep=";", decimal=",", na_rep="NA", lineterminator=";\r\n")
+    german = "sep=;\r\n" + rows.to_csv(sep=";", decimal=",", na_rep="NA").replace("\n", ";\r\n")
     files = rows.to_csv(sep="\t").encode("utf-16"), german, rows.to_parquet()
     for file in *files, xlsx(data=cells), xls(cells):
         fields = {"name": name, "sources": "partner", "target": "y", "features": EXTRA}
