@@ -26,12 +26,19 @@ class Encoding:
     @classmethod
     def fit(cls, rows: Matrix, features: Mapping[int, bool]) -> Self:
         """`features` maps a position in `rows` to whether that column is a category."""
-        parts = []
+        # Sorting puts NaN last.
+        ordered, counts, parts = (
+            np.sort(rows, axis=0),
+            np.count_nonzero(~np.isnan(rows), axis=0),
+            [],
+        )
+        middles = np.take_along_axis(ordered, np.array([(counts - 1) // 2, counts // 2]), axis=0)
+        medians = np.nan_to_num(middles.mean(axis=0))
         for at, is_category in features.items():
-            seen = rows[~np.isnan(rows[:, at]), at]
             if not is_category:
-                parts.append((at, np.nan, np.median(seen) if len(seen) else 0.0))
+                parts.append((at, np.nan, medians[at]))
                 continue
+            seen = ordered[: counts[at], at]
             shares = [(at, level, np.mean(seen == level)) for level in common_levels(seen)]
             parts += shares or [(at, -1, 0.0)]
         column, level, fill = np.array(parts, dtype=float).T

@@ -77,17 +77,13 @@ class GraphModel:
 
     def _rows_in_time(self) -> int:
         """How many it can take on the event loop, found by trial."""
-        rng, rows, widths = (
-            np.random.default_rng(0),
-            0,
-            {i.name: i.shape[1] for i in self._session.get_inputs()},
-        )
-        while (more := max(1, 2 * rows)) * sum(widths.values()) <= 2 * INLINE_CELLS:
+        widths = {one.name: one.shape[1] for one in self._session.get_inputs()}
+        rng, rows = np.random.default_rng(0), 0
+        while (more := max(1, 4 * rows)) * sum(widths.values()) <= 2 * INLINE_CELLS:
             trial = partial(self.run, **{name: rng.random((more, n)) for name, n in widths.items()})
-            if (
-                min(timeit.repeat(trial, timer=time.thread_time, number=1, repeat=2))
-                > INLINE_SECONDS
-            ):
+            # A first run is slower, so a slow one gets a second chance.
+            times = (timeit.timeit(trial, timer=time.thread_time, number=1) for _ in range(2))
+            if all(seconds > INLINE_SECONDS for seconds in times):
                 break
             rows = more
         return rows

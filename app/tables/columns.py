@@ -31,7 +31,8 @@ class Column(BaseModel, frozen=True):
     """Whether it takes only whole numbers."""
 
     def changed(self, **fields: object) -> Self:
-        return self.model_copy(update=fields)
+        is_same = all(getattr(self, name) == value for name, value in fields.items())
+        return self if is_same else self.model_copy(update=fields)
 
 
 def number_columns(names: Iterable[str]) -> list[Column]:

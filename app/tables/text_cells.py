@@ -50,6 +50,8 @@ def to_numbers(
     marks: Marks,
 ) -> Matrix:
     missing = pa.array(sorted(markers.in_numbers))
+    if separator == ",":  # No cell can then be ambiguous, and most columns need no cleaning.
+        columns = {name: _cast_if_clean(column) for name, column in columns.items()}
     cells = {
         name: _cells(column, missing)
         for name, column in columns.items()
@@ -64,6 +66,13 @@ def to_texts(column: pa.ChunkedArray) -> tuple[list[str], Indices]:
     coded = pc.dictionary_encode(column).unify_dictionaries().combine_chunks()
     texts = [*(QUOTED.sub(r"\1", as_text(c)) for c in coded.dictionary.to_pylist()), ""]
     return texts, np.asarray(coded.indices.cast(pa.int64()).fill_null(len(texts) - 1))
+
+
+def _cast_if_clean(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    try:
+        return column.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return column
 
 
 def _cells(column: pa.ChunkedArray, missing: pa.Array) -> pa.ChunkedArray:

@@ -59,7 +59,10 @@ def lay_out(resources: Resources, request: Request) -> Layout:
 
     *wanted, asked = _one_name_each([*wanted, asked], sheet.names)
     columns = merged(chain(*wanted))
-    columns += _extra_columns(sheet, [c for c in asked if c.name not in names_of(columns)], request)
+    read = set(names_of(columns))
+    columns += _extra_columns(
+        sheet, [column for column in asked if column.name not in read], request
+    )
     return Layout(
         sheet=sheet,
         target=target,

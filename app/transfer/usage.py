@@ -2,25 +2,39 @@
 
 import numpy as np
 
+from app.methods.arrays import Vector
 from app.methods.encoding import FEWEST_ROWS, common_levels
+from app.tables.columns import Column
 from app.tables.frame import Frame
 from app.tables.headers import find, loosely
 from app.tables.sheet import Sheet
 from app.transfer.plan import LeftColumn, LeftRows, Plan, Usage, UsedColumn
 
 MOST_LISTED = 100
+LEARNERS = "learners"
 
 
 def describe(sheet: Sheet, table: Frame, plan: Plan, *, with_target: bool) -> Usage:
     """`with_target` says that the table's last column was one of the sheet's."""
     count = len(plan.columns)
     places = find(table.columns[: count + with_target], sheet.names)
-    used = [_used(plan, table, at, sheet.names[places[at]]) for at in range(count)]
-    read = set(places)
+    readers = {source.model: set(source.columns) for source in plan.sources}
+    readers[LEARNERS] = set(plan.features)
+    used = [
+        _used(
+            plan,
+            column,
+            sheet.names[place],
+            values,
+            [reader for reader, names in readers.items() if column.name in names],
+        )
+        for column, place, values in zip(plan.columns, places, table.values.T, strict=False)
+    ]
+    read, last = set(places), max(places)
     left = [
         LeftColumn(name=name, reason=_why_left(name, plan))
         for at, name in enumerate(sheet.names)
-        if at not in read and (name.strip(" ,;") or at < max(read))
+        if at not in read and (name.strip(" ,;") or at < last)
     ]
     gaps = {
         "It is empty.": np.setdiff1d(np.arange(sheet.positions[-1]), sheet.positions),
@@ -40,12 +54,12 @@ def describe(sheet: Sheet, table: Frame, plan: Plan, *, with_target: bool) -> Us
     )
 
 
-def _used(plan: Plan, table: Frame, at: int, header: str) -> UsedColumn:
-    column, values = plan.columns[at], table.values[:, at]
+def _used(
+    plan: Plan, column: Column, header: str, values: Vector, readers: list[str]
+) -> UsedColumn:
     seen, note = values[~np.isnan(values)], None
-    readers = [source.model for source in plan.sources if column.name in source.columns]
-    if column.name in plan.features and not plan.extends:
-        if len(levels := np.unique(seen)) < 2:
+    if LEARNERS in readers and not plan.extends:
+        if len(levels := set(seen.tolist())) < 2:
             note = f"It has {'one' if len(levels) else 'no'} value, so it teaches nothing."
         elif column.type == "category" and (rare := len(levels) - len(common_levels(seen))):
             note = (
@@ -56,7 +70,7 @@ def _used(plan: Plan, table: Frame, at: int, header: str) -> UsedColumn:
         name=column.name,
         header=header,
         type=column.type,
-        read_by=readers + ["learners"] * (column.name in plan.features),
+        read_by=readers,
         missing=len(values) - len(seen),
         note=note,
     )
