@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 
 from app.cli.companion import follow
-from app.jobs.children import Children
+from app.jobs.children import Children, be_nice
 from app.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -17,6 +17,7 @@ HEARTBEAT_SECONDS = 5
 
 def run_worker(settings: Settings, heartbeat: Path | None, parent: int | None) -> None:
     """`parent` is a socket to the `serve` that started this: we say when ready, and end with it."""
+    be_nice()  # Its polling, too, would hold up predictions while a fit has the other cores.
     # Started first, so that it loads while the rest does.
     children = Children(["app.transfer.preload"], settings.worker_jobs)
     from sqlalchemy.exc import OperationalError

@@ -35,10 +35,8 @@ class WholeGraph(Graph):
         x, order = self.take(x, projection.positions), np.arange(len(projection.positions))
         parts: list[Value] = []
         for at, codes in projection.codes.items():
-            keys, table = (
-                np.r_[np.arange(len(codes) - 1), np.nan],
-                np.insert(codes * 1.0, -1, np.nan),
-            )
+            keys = np.r_[np.arange(len(codes) - 1), np.nan]
+            table = np.insert(codes * 1.0, -1, np.nan)
             order[at] = len(order) + len(parts)
             parts.append(self.look_up(self.take(x, [at]), keys, table[:, None]))
         return self.take(self.op("Concat", x, *parts, axis=1), order) if parts else x

@@ -12,7 +12,9 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from multiprocessing.connection import Connection
+from pathlib import Path
 
 from app import errors, logs
 
@@ -21,6 +23,8 @@ log = logging.getLogger(__name__)
 POLL_SECONDS = 0.05
 # A prediction then gets a core at once, while fits use them all.
 NICENESS = 10
+# Work that lasts longer than this gives way to their clients too.
+SHORT_SECONDS, GROUP_NICENESS = 1, 19
 
 
 class ChildDiedError(Exception):
@@ -84,13 +88,17 @@ class Children:
                 child.join()
 
 
+def be_nice() -> None:
+    os.nice(max(0, NICENESS - os.nice(0)))
+
+
 def _child(parent: Connection, function: str, arguments: Sequence[object]) -> None:
     # Ctrl-C reaches the whole process group, but only the parent knows what it means for the work.
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
-    os.nice(NICENESS)
+    be_nice()
     logs.set_up("warning")
     parts: list[bytes] = []
     module, _, name = function.partition(":")
@@ -110,5 +118,14 @@ def _child(parent: Connection, function: str, arguments: Sequence[object]) -> No
 
 def _end_with(parent: Connection) -> None:
     # The parent never writes, so this wakes only when its end closes.
+    if not parent.poll(SHORT_SECONDS):
+        _give_way()
     parent.poll(None)
     os._exit(1)
+
+
+def _give_way() -> None:
+    """Linux may share the cores out by session first, and niceness then counts only within one."""
+    with suppress(OSError), Path("/proc/self/autogroup").open("r+") as group:
+        os.setsid()
+        group.write(str(GROUP_NICENESS))

@@ -27,11 +27,9 @@ class Encoding:
     def fit(cls, rows: Matrix, features: Mapping[int, bool]) -> Self:
         """`features` maps a position in `rows` to whether that column is a category."""
         # Sorting puts NaN last.
-        ordered, counts, parts = (
-            np.sort(rows, axis=0),
-            np.count_nonzero(~np.isnan(rows), axis=0),
-            [],
-        )
+        ordered = np.sort(rows, axis=0)
+        counts = np.count_nonzero(~np.isnan(rows), axis=0)
+        parts = []
         middles = np.take_along_axis(ordered, np.array([(counts - 1) // 2, counts // 2]), axis=0)
         medians = np.nan_to_num(middles.mean(axis=0))
         for at, is_category in features.items():

@@ -30,10 +30,8 @@ class AliasList(BaseModel):
 @router.put("/{alias}", openapi_extra=request_body(Move, Move, example={"version": 1}, form={}))
 async def move_alias(request: Request, name: Name, alias: AliasName) -> Alias:
     """Point `name@alias` at a version. One that cannot be loaded is refused."""
-    resources, body = (
-        resources_of(request),
-        await read_body(request, Move, Move, limit="max_table_mb"),
-    )
+    resources = resources_of(request)
+    body = await read_body(request, Move, Move, limit="max_table_mb")
     await resources.models.get(Reference(name, body.version))
     moved = await asyncio.to_thread(
         aliases.move, resources.store, Reference(name, alias=alias), body.version

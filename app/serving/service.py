@@ -108,10 +108,8 @@ def _check_level(model: TransferredModel, level: float) -> list[str]:
 
 def _warn(found: Answer, cells: Any, names: Sequence[str], reason: str) -> None:
     if np.count_nonzero(cells):
-        count, which = (
-            np.count_nonzero(cells.any(axis=1)),
-            compress(names, cells.any(axis=0).tolist()),
-        )
+        count = np.count_nonzero(cells.any(axis=1))
+        which = compress(names, cells.any(axis=0).tolist())
         found.warnings.append(f"{count} of {len(cells)} rows {reason.format(listed([*which]))}.")
 
 

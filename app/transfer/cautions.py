@@ -39,10 +39,8 @@ def cautions(
     for source in called:
         yield from _far_from_scaler(source)
         places = locate(source.columns, plan.names)
-        theirs, ours = (
-            source_columns(source.manifest, source.columns),
-            [plan.columns[at] for at in places],
-        )
+        theirs = source_columns(source.manifest, source.columns)
+        ours = [plan.columns[at] for at in places]
         if unknown := unlisted_in(theirs, rows.rows[:, places], ours):
             yield Caution(
                 code="unknown_to_source",

@@ -39,10 +39,8 @@ def compile_file(opened: tuple[Any, str], wishes: Wishes, load: Load) -> Compile
     graph = SourceGraph(width, wishes.output)
     graph.output_of(1)
 
-    trees, categories = (
-        [_tree(block, width) for block in blocks],
-        _categories(booster, head, wishes),
-    )
+    trees = [_tree(block, width) for block in blocks]
+    categories = _categories(booster, head, wishes)
     x = coded(graph, categories)
     is_zero = graph.op("LessOrEqual", graph.op("Abs", x), ZERO)
     versions = [graph.op("Where", is_zero, 0, x)]

@@ -30,10 +30,8 @@ def _new(node: NodeProto) -> list[NodeProto]:
     ids = list(zip(old["nodes_treeids"], old["nodes_nodeids"], strict=True))
     leaves = list(zip(old["target_treeids"], old["target_nodeids"], strict=True))
     splits = [at for at, mode in enumerate(old["nodes_modes"]) if mode != b"LEAF"]
-    leaf_of, split_of = (
-        {key: at for at, key in enumerate(leaves)},
-        {ids[n]: at for at, n in enumerate(splits)},
-    )
+    leaf_of = {key: at for at, key in enumerate(leaves)}
+    split_of = {ids[n]: at for at, n in enumerate(splits)}
     firsts = list(dict(reversed(ids)).items())[::-1]
     if len(leaf_of) < len(leaves) or any(root not in split_of for root in firsts):
         raise unsupported("Exporting an ONNX source with this form of trees")

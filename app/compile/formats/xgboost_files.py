@@ -112,10 +112,8 @@ def _tree(tree: dict[str, Any], weight: float) -> Tree:
     if int(tree["tree_param"]["size_leaf_vector"]) > 1:
         raise unsupported("XGBoost's multi_strategy='multi_output_tree'")
     left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
-    values, missing_left = (
-        np.float32(tree["split_conditions"]),
-        np.array(tree["default_left"], bool),
-    )
+    values = np.float32(tree["split_conditions"])
+    missing_left = np.array(tree["default_left"], bool)
     spans = zip(tree["categories_segments"], tree["categories_sizes"], strict=True)
     sets = [frozenset(tree["categories"][start : start + size]) for start, size in spans]
     # Its listed categories go right, and so does a value at a threshold.
