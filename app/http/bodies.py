@@ -2,7 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 
@@ -28,9 +28,13 @@ class Body(BaseModel, extra="forbid", allow_inf_nan=False):
     """An unknown field is refused, since a misspelt option would else be ignored."""
 
 
+def repeated(names: Iterable[str]) -> list[str]:
+    return [name for name, count in Counter(names).items() if count > 1]
+
+
 def _distinct(names: list[str]) -> list[str]:
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"{listed(repeated)} is given more than once")
+    if twice := repeated(names):
+        raise ValueError(f"{listed(twice)} is given more than once")
     return names
 
 

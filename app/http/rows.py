@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, Field
 
 from app.errors import Invalid, listed
-from app.http.bodies import Body, ColumnNames, File, Stream
+from app.http.bodies import Body, ColumnNames, File, Stream, repeated
 from app.models.manifest import Manifest
 from app.settings import Settings
 from app.tables.columns import Column
@@ -21,8 +21,7 @@ FILE = "A CSV, TSV, xlsx, xls, ods or Parquet file."
 
 
 def _one_each(rename: dict[str, str]) -> dict[str, str]:
-    names = list(rename.values())
-    if twice := [name for name in set(names) if names.count(name) > 1]:
+    if twice := repeated(rename.values()):
         raise ValueError(f"Several headers are mapped to {listed(twice)}")
     return rename
 
@@ -142,7 +141,7 @@ def _columns(
     columns = manifest.columns
     if not manifest.named:
         columns = name_by_position(table, columns, request.features)
-    elif request.features not in (None, manifest.names):
+    elif request.features is not None and request.features != manifest.names:
         raise Invalid("features_mismatch", "The model names its own columns. Leave `features` out.")
     if not request.rename:
         return columns

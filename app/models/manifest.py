@@ -1,6 +1,5 @@
 """The stored format of a model. Every later release must read what this one writes."""
 
-from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
@@ -124,8 +123,3 @@ class TransferredManifest(BaseManifest, frozen=True):
 
 Manifest = GraphManifest | CallableManifest | RemoteManifest | TransferredManifest
 MANIFEST: TypeAdapter[Manifest] = TypeAdapter(Annotated[Manifest, Field(discriminator="kind")])
-
-
-def source_columns(source: Manifest, names: Sequence[str]) -> list[Column]:
-    """A source's columns, under the names that its user has for them."""
-    return [column.changed(name=name) for column, name in zip(source.columns, names, strict=True)]

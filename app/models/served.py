@@ -34,6 +34,13 @@ async def settle(store: Store) -> None:
     await asyncio.sleep(_lease(store) + 0.002)
 
 
+async def settled(function: Callable[..., Result], store: Store, *arguments: Any) -> Result:
+    """Call a function that changes the catalogue, or tells of a change, and then `settle`."""
+    result = await asyncio.to_thread(function, store, *arguments)
+    await settle(store)
+    return result
+
+
 class ServedModels:
     def __init__(self, store: Store, cache: ModelCache) -> None:
         self.cache, self._store = cache, store

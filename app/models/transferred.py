@@ -16,10 +16,10 @@ from app.methods.uncertainty import Uncertainty
 from app.models.drift import Watch
 from app.models.gathering import Gatherer
 from app.models.graph import GraphModel
-from app.models.manifest import GraphManifest, TransferredManifest, source_columns
+from app.models.manifest import GraphManifest, TransferredManifest
 from app.models.protocol import Loaded, Model
 from app.models.training import Training
-from app.tables.columns import Projection
+from app.tables.columns import Projection, with_names
 from app.threads import by_size, on_all_cores
 
 # A Gaussian process holds thousands of numbers for each row of a batch.
@@ -70,7 +70,7 @@ class TransferredModel:
         self._sources = [
             (
                 _ungathered(one.model),
-                Projection(manifest.columns, source_columns(one.manifest, use.columns)),
+                Projection(manifest.columns, with_names(one.manifest.columns, use.columns)),
             )
             for one, use in zip(sources, manifest.sources, strict=True)
         ]

@@ -1,6 +1,5 @@
 """/models/{name}/aliases."""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Request
@@ -12,7 +11,7 @@ from app.http.resources import resources_of
 from app.models import aliases, catalogue
 from app.models.aliases import Alias
 from app.models.references import Name, Reference
-from app.models.served import settle
+from app.models.served import settled
 
 router = APIRouter(prefix="/models/{name}/aliases", tags=["Aliases"])
 
@@ -33,29 +32,20 @@ async def move_alias(request: Request, name: Name, alias: AliasName) -> Alias:
     resources = resources_of(request)
     body = await read_body(request, Move, Move, limit="max_table_mb")
     await resources.models.get(Reference(name, body.version))
-    moved = await asyncio.to_thread(
-        aliases.move, resources.store, Reference(name, alias=alias), body.version
-    )
-    await settle(resources_of(request).store)
-    return moved
+    return await settled(aliases.move, resources.store, Reference(name, alias=alias), body.version)
 
 
 @router.post("/{alias}/rollback")
 async def roll_back_alias(request: Request, name: Name, alias: AliasName) -> Alias:
     """Point it where it pointed before. Each call goes one step further back."""
     store = resources_of(request).store
-    moved = await asyncio.to_thread(aliases.roll_back, store, Reference(name, alias=alias))
-    await settle(resources_of(request).store)
-    return moved
+    return await settled(aliases.roll_back, store, Reference(name, alias=alias))
 
 
 @router.delete("/{alias}", status_code=204)
 async def remove_alias(request: Request, name: Name, alias: AliasName) -> None:
     """The version stays."""
-    await asyncio.to_thread(
-        aliases.remove, resources_of(request).store, Reference(name, alias=alias)
-    )
-    await settle(resources_of(request).store)
+    await settled(aliases.remove, resources_of(request).store, Reference(name, alias=alias))
 
 
 @router.get("")

@@ -16,7 +16,7 @@ from app.methods.intervals import rows_needed
 from app.models.protocol import Loaded
 from app.models.transferred import TransferredModel
 from app.serving.replies import attachment
-from app.serving.schemas import BatchForm
+from app.serving.schemas import USUAL_LEVEL, BatchForm
 from app.serving.service import Answer, answer, model_for
 from app.tables.frame import Frame
 from app.tables.headers import find, loosely
@@ -25,7 +25,6 @@ from app.tables.sheet import FileSheet
 if TYPE_CHECKING:
     from app.tables.writing import Writer
 
-USUAL_LEVEL = 0.9
 CHUNK_BYTES = 1_000_000
 MEDIA_TYPES = {
     "csv": "text/csv; charset=utf-8",

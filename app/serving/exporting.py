@@ -11,13 +11,13 @@ from app.methods.arrays import Matrix
 from app.methods.encoding import typical_rows
 from app.models.cache import ModelCache
 from app.models.graph import GraphModel
-from app.models.manifest import GraphManifest, TransferredManifest, source_columns
+from app.models.manifest import GraphManifest, TransferredManifest
 from app.models.protocol import Loaded
 from app.models.references import Reference
 from app.models.transferred import BATCH_ROWS, TransferredModel
 from app.settings import Settings
 from app.storage.store import Store
-from app.tables.columns import Projection, trial_rows
+from app.tables.columns import Projection, trial_rows, with_names
 
 TRIAL_ROWS = 200
 # A foreign source may add in float32, in another order.
@@ -81,7 +81,7 @@ def _emit(graph: WholeGraph, store: Store, loaded: Loaded, rows: str) -> str:
         return graph.include(content, rows)
     each = []
     for source, use in zip(loaded.sources, manifest.sources, strict=True):
-        projection = Projection(manifest.columns, source_columns(source.manifest, use.columns))
+        projection = Projection(manifest.columns, with_names(source.manifest.columns, use.columns))
         each.append(_emit(graph, store, source, graph.projected(rows, projection)))
     x, sources = graph.encoded(rows, model.training.encoding), graph.op("Concat", *each, axis=1)
     if guard := model.training.guard:

@@ -15,8 +15,7 @@ from app.logs import request_id
 from app.models.protocol import Loaded
 from app.models.transferred import TransferredModel
 from app.serving import replies, service
-from app.serving.batch import USUAL_LEVEL
-from app.serving.schemas import PredictJson
+from app.serving.schemas import USUAL_LEVEL, PredictJson
 from app.serving.tensors import DTYPES, Inference, Output, Parameters, as_table
 from app.threads import by_size
 

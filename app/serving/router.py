@@ -1,7 +1,5 @@
 """/predict and /models."""
 
-import asyncio
-
 from fastapi import APIRouter, Request, Response
 
 from app.errors import Invalid
@@ -11,7 +9,7 @@ from app.http.resources import resources_of
 from app.http.views import Limit, ModelView, Offset, Ref
 from app.models import aliases, catalogue
 from app.models.references import Name, Reference
-from app.models.served import settle
+from app.models.served import settled
 from app.serving import batch, replies, scores, service, suggestions
 from app.serving.schemas import (
     BatchForm,
@@ -129,6 +127,4 @@ async def delete_model(request: Request, ref: Ref) -> None:
         raise Invalid("invalid_request", "This call takes no query. One version is `name:version`.")
     if (reference := Reference.parse(ref)).alias:
         raise Invalid("invalid_request", "An alias is removed at /models/{name}/aliases/{alias}.")
-    store = resources_of(request).store
-    await asyncio.to_thread(catalogue.delete, store, reference)
-    await settle(store)
+    await settled(catalogue.delete, resources_of(request).store, reference)

@@ -10,6 +10,8 @@ from app.http.rows import FormRows, JsonRows, LabelledForm, LabelledJson, Stream
 from app.http.views import ModelView
 from app.tables.columns import Column
 
+USUAL_LEVEL = 0.9
+
 
 class IntervalRequest(Body):
     model: str = Field(description="`name@alias`, `name:version`, or `name` for the newest.")
@@ -75,7 +77,9 @@ class Suggestions(BaseModel):
 
 
 class ScoreRequest(Body):
-    interval: float = Field(0.9, gt=0, lt=1, description="The level whose coverage is counted.")
+    interval: float = Field(
+        USUAL_LEVEL, gt=0, lt=1, description="The level whose coverage is counted."
+    )
 
 
 class ScoreJson(LabelledJson, ScoreRequest):

@@ -9,7 +9,7 @@ from app.methods.arrays import Indices, Matrix, Vector
 from app.methods.repeats import COARSEST, rounding_of
 from app.models.protocol import Model
 from app.settings import Settings
-from app.tables.columns import Column
+from app.tables.columns import Column, with_names
 from app.tables.frame import read_frame
 from app.tables.headers import find, loosely
 from app.tables.json_rows import is_bare
@@ -73,7 +73,7 @@ def _by_position(sheet: Sheet, columns: list[Column]) -> list[Column]:
             f"The model's {len(columns)} columns have no names. Give `features`, or a table of "
             "just those columns, in order, and the prediction.",
         )
-    return [column.changed(name=name) for column, name in zip(columns, names, strict=False)]
+    return with_names(columns, names[: len(columns)])
 
 
 def _answers(sheet: Sheet, columns: list[Column]) -> Column:

@@ -13,7 +13,7 @@ from app.models.graph import GraphModel
 from app.models.manifest import CallableManifest, GraphManifest, Manifest
 from app.models.remote.endpoint import Endpoint
 from app.models.remote.model import RemoteModel
-from app.models.served import settle
+from app.models.served import settled
 from app.sources import remote
 from app.sources.check import Check, read_check, require_check
 from app.sources.schemas import SourceFile, SourceJson
@@ -33,9 +33,7 @@ async def register(resources: Resources, request: SourceFile | SourceJson) -> En
         made = await _from_callable(resources, request, request.callable)
     else:
         made = await _from_url(resources, request)
-    entry = await asyncio.to_thread(_publish, resources.store, request.name, *made)
-    await settle(resources.store)
-    return entry
+    return await settled(_publish, resources.store, request.name, *made)
 
 
 async def _from_file(resources: Resources, request: SourceFile) -> Made:

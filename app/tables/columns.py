@@ -43,6 +43,10 @@ def names_of(columns: Iterable[Column]) -> list[str]:
     return [column.name for column in columns]
 
 
+def with_names(columns: Sequence[Column], names: Sequence[str]) -> list[Column]:
+    return [column.changed(name=name) for column, name in zip(columns, names, strict=True)]
+
+
 def trial_rows(columns: Sequence[Column], count: int) -> Matrix:
     """Made-up rows for a model of which nothing more is known. Most take values near 1."""
     rows = 1 + np.random.default_rng(0).random((count, len(columns)))

@@ -223,9 +223,9 @@ def _filled(table: pa.Table, *, is_last: bool) -> NDArray[np.bool_]:
         filled |= _has_text(column)
         if filled.all():
             return filled
-    # In a lone column a gap is a missing value, and skipping it would shift the rows below.
     if table.num_columns > 1:
         return filled
+    # In a lone column a gap is a missing value, and skipping it would shift the rows below.
     return np.maximum.accumulate(filled[::-1])[::-1] if is_last else np.ones_like(filled)
 
 

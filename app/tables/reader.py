@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 from app.errors import Invalid, TooLarge
 from app.settings import MB, Settings
-from app.tables.columns import Column, names_of
+from app.tables.columns import Column, names_of, with_names
 from app.tables.json_rows import JsonSheet, JsonTable, NamedRows, is_bare
 from app.tables.number_rows import NumberRows, NumberSheet
 from app.tables.sheet import FileSheet, Sheet
@@ -84,4 +84,4 @@ def name_by_position(
             f"The model's {len(columns)} columns have no names. "
             f"Give `features`: the table's {len(columns)} names for them, in the model's order.",
         )
-    return [column.changed(name=name) for column, name in zip(columns, features, strict=True)]
+    return with_names(columns, features)

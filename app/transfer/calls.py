@@ -8,10 +8,10 @@ from app.errors import Problem
 from app.methods.arrays import LARGEST, Matrix, Vector
 from app.models.cache import ModelCache
 from app.models.drift import Probe
-from app.models.manifest import Manifest, RemoteManifest, source_columns
+from app.models.manifest import Manifest, RemoteManifest
 from app.models.protocol import check_predictions
 from app.models.references import Reference
-from app.tables.columns import Projection
+from app.tables.columns import Projection, with_names
 from app.transfer.plan import Plan, PlannedSource, Skipped
 from app.transfer.rows import Rows
 
@@ -43,7 +43,7 @@ async def call_sources(
 
 async def _call(models: ModelCache, plan: Plan, source: PlannedSource, rows: Rows) -> Called:
     loaded = models.get(Reference.parse(source.model))
-    its = Projection(plan.columns, source_columns(loaded.manifest, source.columns))(rows.rows)
+    its = Projection(plan.columns, with_names(loaded.manifest.columns, source.columns))(rows.rows)
     predictions = await loaded.model.predict(its)
     # `auto` can stand in for a source on some rows, but not on most.
     if plan.method == "paper" or np.mean(np.abs(predictions) <= LARGEST) <= 0.5:

@@ -9,8 +9,8 @@ from app.methods.arrays import Matrix
 from app.methods.encoding import Encoding
 from app.methods.scaling import Standardiser, spread_of
 from app.methods.transfer import Transfer
-from app.models.manifest import GraphManifest, source_columns
-from app.tables.columns import unlisted_in
+from app.models.manifest import GraphManifest
+from app.tables.columns import unlisted_in, with_names
 from app.tables.headers import locate
 from app.transfer.calls import Called
 from app.transfer.plan import Plan
@@ -39,7 +39,7 @@ def cautions(
     for source in called:
         yield from _far_from_scaler(source)
         places = locate(source.columns, plan.names)
-        theirs = source_columns(source.manifest, source.columns)
+        theirs = with_names(source.manifest.columns, source.columns)
         ours = [plan.columns[at] for at in places]
         if unknown := unlisted_in(theirs, rows.rows[:, places], ours):
             yield Caution(

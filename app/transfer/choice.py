@@ -8,12 +8,12 @@ from app.http.rows import Reading
 from app.methods.repeats import same_measurements
 from app.models import catalogue
 from app.models.catalogue import Entry
-from app.models.manifest import Manifest, TransferredManifest, source_columns
+from app.models.manifest import Manifest, TransferredManifest
 from app.models.references import Reference
 from app.models.training import Training
 from app.settings import Settings
 from app.storage.store import Store
-from app.tables.columns import Column, Projection
+from app.tables.columns import Column, Projection, with_names
 from app.tables.frame import Frame
 from app.tables.headers import find, locate, renamed
 from app.tables.labelled import Target, read_labelled
@@ -109,7 +109,7 @@ def _lineage(
     manifest = catalogue.find(store, Reference.parse(model)).manifest
     if isinstance(manifest, TransferredManifest):
         training = Training.unpack(store.blobs.read(manifest.blobs["arrays"]))
-        yield model, training, source_columns(manifest, columns)
+        yield model, training, with_names(manifest.columns, columns)
         for use in manifest.sources:
             theirs = [columns[at] for at in locate(use.columns, manifest.names)]
             yield from _lineage(store, use.model, theirs)

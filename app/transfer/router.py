@@ -77,9 +77,7 @@ async def submit_job(
     if dry_run or body.dry_run:
         return _described(await asyncio.to_thread(service.check_job, resources, body))
     job_id = await asyncio.to_thread(service.submit, resources, body, key)
-    response.headers["Location"] = f"{JOBS}/{job_id}"
-    observe.note(job=job_id)
-    return await resources.queue.wait(job_id, wait)
+    return await _accepted(request, response, job_id, wait)
 
 
 @router.post(
@@ -104,9 +102,13 @@ async def refit(
     if dry_run or body.dry_run:
         return _described(await asyncio.to_thread(service.check_refit, resources, model, body))
     job_id = await asyncio.to_thread(service.refit, resources, model, body, key)
+    return await _accepted(request, response, job_id, wait)
+
+
+async def _accepted(request: Request, response: Response, job_id: str, wait: float) -> Job:
     response.headers["Location"] = f"{JOBS}/{job_id}"
     observe.note(job=job_id)
-    return await resources.queue.wait(job_id, wait)
+    return await resources_of(request).queue.wait(job_id, wait)
 
 
 def _described(checked: service.Checked) -> Response:
