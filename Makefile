@@ -1,15 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 INSTALLED := .venv/installed
 COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test lint lock kserve
+.PHONY: run test lint test-servers faults lock kserve
 
 run: $(INSTALLED)
 	TAURHO_DEMO=true $(BIN)/taurho serve $(if $(PORT),--port $(PORT))
 
 test: $(INSTALLED)-dev
-	$(BIN)/pytest
+	$(PYTEST)
+
+# These need PostgreSQL's programs, MinIO and docker-compose, which .ci/run installs.
+test-servers: $(INSTALLED)-dev
+	$(PYTEST) --servers $(addprefix tests/,access admin cli deployment http jobs models storage)
+
+faults: $(INSTALLED)-dev
+	$(BIN)/pytest --full -s tests/jobs/test_faults.py
+	$(BIN)/pytest --full -s tests/jobs/test_faults.py --servers
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check .

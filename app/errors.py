@@ -15,6 +15,10 @@ class Unauthorised(Problem):
     status = 401
 
 
+class Forbidden(Problem):
+    status = 403
+
+
 class NotFound(Problem):
     status = 404
 
@@ -33,6 +37,10 @@ class Invalid(Problem):
 
 class Busy(Problem):
     status = 429
+
+
+class Damaged(Problem):
+    status = 500
 
 
 class SourceFailed(Problem):

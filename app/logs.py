@@ -14,7 +14,7 @@ from typing import Any
 
 import orjson
 
-FLUSH_SECONDS = 0.05
+FLUSH_SECONDS, QUIET_SECONDS = 0.05, 10
 # If nothing reads the log, the oldest lines are dropped, and no request waits.
 MOST_WAITING = 100_000
 
@@ -49,6 +49,21 @@ class _Handler(logging.Handler):
             fields["error"] = type(error).__name__
             fields["traceback"] = "".join(traceback.format_tb(error.__traceback__))
         emit(fields | getattr(record, "fields", {}))
+
+
+class Seldom(logging.Filter):
+    """Lets each place in the code speak once in a while."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._quiet_until: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        place, now = (record.pathname, record.lineno), time.monotonic()
+        if now < self._quiet_until.get(place, 0):
+            return False
+        self._quiet_until[place] = now + QUIET_SECONDS
+        return True
 
 
 def set_up(level: str) -> None:

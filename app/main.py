@@ -1,18 +1,26 @@
 """The API."""
 
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
+from starlette.routing import BaseRoute
 from starlette.types import ASGIApp
 
-from app.access.key import ensure_key
+from app.access.first import ensure_key
+from app.access.keyring import Keyring
+from app.access.keys import Access
+from app.admin.router import router as keys
 from app.http import openapi, problems
 from app.http.direct import Direct
 from app.http.guard import DOCS_FILES, RequireKey
 from app.http.health import router as health
 from app.http.observe import Observe
 from app.http.resources import Resources
+from app.http.upkeep import keep_up
 from app.jobs.children import Children
 from app.jobs.queue import JobQueue
 from app.models.cache import ModelCache
@@ -21,11 +29,12 @@ from app.serving.aliases import router as aliases
 from app.serving.export import router as export
 from app.serving.inference import inferring
 from app.serving.inference import router as inference
-from app.serving.router import predicting
+from app.serving.router import predicting, scoring
 from app.serving.router import router as serving
-from app.serving.watching import watching
+from app.serving.watching import watch_remotes
 from app.settings import Settings
 from app.sources.router import router as sources
+from app.storage.changes import Changes
 from app.storage.migrate import open_store
 from app.transfer.router import router as transfer
 
@@ -36,10 +45,28 @@ Press **Authorize** and paste the key that `taurho key` prints. The examples use
 """
 
 
+# All that a key without full access can reach.
+OPEN_TO: dict[Access, list[BaseRoute]] = {
+    "predict": [*predicting.routes, *scoring.routes, *inferring.routes, *inference.routes]
+}
+
+
 def open_resources(settings: Settings, children: Children) -> Resources:
     store = open_store(settings)
-    models, queue = ServedModels(store, ModelCache(store, settings)), JobQueue(store, settings)
-    return Resources(settings, store, models, queue, children)
+    changes = Changes(store)
+    keyring = Keyring(changes, ensure_key(settings))
+    models, queue = ServedModels(changes, ModelCache(store, settings)), JobQueue(store, settings)
+    return Resources(settings, store, changes, keyring, models, queue, children)
+
+
+@asynccontextmanager
+async def _in_background(resources: Resources) -> AsyncIterator[None]:
+    tasks = [asyncio.create_task(rounds(resources)) for rounds in (keep_up, watch_remotes)]
+    try:
+        yield
+    finally:
+        for task in tasks:
+            task.cancel()
 
 
 def create_app(resources: Resources) -> ASGIApp:
@@ -47,7 +74,7 @@ def create_app(resources: Resources) -> ASGIApp:
         title="taurho",
         version=version("taurho"),
         description=DESCRIPTION,
-        lifespan=lambda app: watching(resources),
+        lifespan=lambda app: _in_background(resources),
         redoc_url=None,
         static_url=DOCS_FILES,
         swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
@@ -55,6 +82,7 @@ def create_app(resources: Resources) -> ASGIApp:
     app.state.resources = resources
     for router in (
         predicting,
+        scoring,
         serving,
         inferring,
         inference,
@@ -62,6 +90,7 @@ def create_app(resources: Resources) -> ASGIApp:
         export,
         sources,
         transfer,
+        keys,
         health,
     ):
         app.include_router(router)
@@ -69,4 +98,4 @@ def create_app(resources: Resources) -> ASGIApp:
     problems.install(app)
     openapi.complete(app.openapi())
     direct = Direct(app, [*predicting.routes, *inferring.routes])
-    return Observe(RequireKey(direct, ensure_key(resources.settings)))
+    return Observe(RequireKey(direct, resources.keyring, OPEN_TO))

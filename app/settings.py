@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, PositiveFloat, PositiveInt, SecretStr
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MB = 1_000_000
@@ -14,6 +14,12 @@ def _words(value: object) -> object:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
+def _in_s3(url: str) -> str:
+    if not url.startswith("s3://") or "@" in url:
+        raise ValueError("it is written s3://bucket or s3://bucket/prefix")
+    return url
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
         env_prefix="TAURHO_", env_ignore_empty=True, validate_default=True
@@ -21,6 +27,7 @@ class Settings(BaseSettings):
 
     store: Annotated[Path, AfterValidator(Path.resolve)] = Path("models_store")
     database_url: SecretStr | None = None
+    blob_url: Annotated[str, AfterValidator(_in_s3)] | None = None
     api_key: SecretStr | None = None
     key_command: str | None = None
     callable_modules: Annotated[list[str], NoDecode, BeforeValidator(_words)] = []
@@ -30,11 +37,15 @@ class Settings(BaseSettings):
     log_level: Annotated[Literal["info", "warning", "error"], BeforeValidator(str.lower)] = "info"
     demo: bool = False
     worker_jobs: PositiveInt = 2
+    takeover_seconds: Annotated[float, Field(ge=1)] = 10
+    drain_seconds: PositiveInt = 20
+    sweep_seconds: Annotated[float, Field(ge=1)] = 600
     cache_mb: PositiveInt = 500
 
     max_model_mb: PositiveInt = 200
     max_unpacked_mb: PositiveInt = 1000
     max_compile_seconds: PositiveFloat = 120
+    max_graph_seconds: PositiveFloat = 30
     max_table_mb: PositiveInt = 100
     max_batch_mb: PositiveInt = 1000
     max_reply_mb: PositiveInt = 10

@@ -1,5 +1,7 @@
 import os
 import uuid
+from contextlib import closing
+from functools import cache
 
 import pytest
 from hypothesis import settings
@@ -7,10 +9,59 @@ from sklearn.ensemble import RandomForestRegressor
 
 pytest.register_assert_rewrite("tests.service")
 
+from tests import service as harness  # noqa: E402
+from tests.servers import S3, PostgreSQL  # noqa: E402
 from tests.service import FEATURES, measurements, serve  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+LEFT_OUT = "needs PostgreSQL, an S3 server or docker-compose: `make test-servers`"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--servers", action="store_true", help="Keep stores in PostgreSQL and S3.")
+    parser.addoption("--full", action="store_true", help="Make the fault run at its full length.")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if item.get_closest_marker("servers") and not config.getoption("--servers"):
+            item.add_marker(pytest.mark.skip(LEFT_OUT))
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if not config.getoption("--servers"):
+        terminalreporter.write_line("Left out: PostgreSQL and S3. `make test-servers` tries them.")
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with closing(PostgreSQL()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with (
+        closing(S3(tmp_path_factory.mktemp("s3"))) as server,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        for variable in [name for name in os.environ if name.startswith("AWS_")]:
+            patch.delenv(variable)
+        for variable, value in server.variables.items():
+            patch.setenv(variable, value)
+        yield server
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _backing(request):
+    if request.config.getoption("--servers"):
+        postgresql, s3 = map(request.getfixturevalue, ["postgresql", "s3"])
+        harness.backing = cache(
+            lambda folder: {"database_url": postgresql.new_database(), "blob_url": s3.new_prefix()}
+        )
 
 
 @pytest.fixture(scope="session")
@@ -23,8 +74,7 @@ def partner():
 @pytest.fixture(scope="session")
 def service(tmp_path_factory, partner):
     """One service for most tests, with the source `partner`."""
-    database = os.environ.get("TEST_DATABASE_URL", "")
-    with serve(tmp_path_factory.mktemp("service"), database_url=database) as service:
+    with serve(tmp_path_factory.mktemp("service")) as service:
         service.register("partner", partner)
         yield service
 

@@ -4,10 +4,8 @@ import contextlib
 import io
 import os
 import signal
-import socket
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import httpx
@@ -15,6 +13,10 @@ import joblib
 import numpy as np
 import pandas as pd
 import psutil
+from obstore.store import LocalStore, S3Store
+
+from app.settings import Settings
+from tests.servers import eventually, free_port
 
 COMMAND = str(Path(sys.executable).with_name("taurho"))
 KEY = "a-key-for-tests"
@@ -59,14 +61,6 @@ def findings(report):
     return {key: value for key, value in report.items() if key not in ("refit", "rows", "table")}
 
 
-def eventually(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.02)
-    return result
-
-
 def is_running(pid):
     try:
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
@@ -74,11 +68,35 @@ def is_running(pid):
         return False
 
 
+def on_sqlite(folder):
+    return {}
+
+
+# From a test's folder to the settings for its database and blobs. `--servers` replaces it.
+backing = on_sqlite
+
+
+def settings_for(folder, **settings):
+    defaults = {"store": folder / "store", "api_key": KEY, "callable_modules": "callables"}
+    return defaults | {"takeover_seconds": 3, "drain_seconds": 1} | backing(folder) | settings
+
+
 def environment(folder, **settings):
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("TAURHO")}
-    defaults = {"store": folder / "store", "api_key": KEY, "callable_modules": "callables"}
-    ours = {f"TAURHO_{name.upper()}": str(value) for name, value in (defaults | settings).items()}
+    ours = {f"TAURHO_{n.upper()}": str(v) for n, v in settings_for(folder, **settings).items()}
     return inherited | ours | {"PYTHONPATH": str(Path(__file__).parent / "plugins")}
+
+
+def store_settings(folder, **settings):
+    """For a test that opens the store itself."""
+    given = {"database_url": "", "blob_url": ""} | settings_for(folder, **settings)
+    return Settings(**{name: value or None for name, value in given.items()})
+
+
+def taurho(folder, *arguments, **settings):
+    env = environment(folder, **settings)
+    argv = [COMMAND, *map(str, arguments)]
+    return subprocess.run(argv, env=env, cwd=folder, capture_output=True, text=True, timeout=90)
 
 
 @contextlib.contextmanager
@@ -101,29 +119,24 @@ def running(folder, *arguments, **settings):
         process.wait()
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 @contextlib.contextmanager
 def serve(folder, *arguments, **settings):
     port = free_port()
     with (
         running(folder, "serve", "--port", str(port), *arguments, **settings) as process,
-        Service(port, folder, process) as service,
+        Service(port, folder, process, **settings) as service,
     ):
         eventually(service.answers)
         yield service
 
 
 class Service(httpx.Client):
-    def __init__(self, port, folder, process):
+    def __init__(self, port, folder, process, **settings):
         headers = {"Authorization": f"Bearer {KEY}"}
         url = f"http://127.0.0.1:{port}"
         super().__init__(base_url=url, headers=headers, timeout=90, trust_env=False)
         self.folder, self.process = folder, process
+        self.settings = store_settings(folder, **settings)
 
     def answers(self):
         assert self.process.poll() is None, self.log()
@@ -133,8 +146,16 @@ class Service(httpx.Client):
     def log(self):
         return (self.folder / "log").read_text()
 
+    @property
+    def files(self):
+        url = self.settings.blob_url
+        return S3Store.from_url(url) if url else LocalStore(self.settings.store / "blobs")
+
     def blobs(self):
-        return set((self.folder / "store/blobs").glob("*"))
+        return {one["path"] for one in self.files.list().collect()}
+
+    def blob(self, key):
+        return bytes(self.files.get(key).bytes())
 
     def contents(self):
         """All that a refused request must leave as it was."""

@@ -1,1 +1,1 @@
-"""The API key."""
+"""Keys, and what each may do."""

@@ -1,12 +1,14 @@
 """The `taurho` command. Each command imports what it needs, so that `--help` is quick."""
 
-import os
 import signal
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from app.cli import keys
+from app.cli.context import existing_store, in_a_line, read_settings
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -17,28 +19,15 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-
-
-def _settings() -> "Settings":
-    from pydantic import ValidationError
-
-    from app.settings import Settings
-
-    try:
-        return Settings()
-    except ValidationError as error:
-        sys.exit(
-            "\n".join(f"TAURHO_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
-        )
+cli.add_typer(keys.cli, name="keys")
 
 
 def _set_up_service() -> "Settings":
     from app import logs
 
-    os.umask(0o077)  # The store holds users' rows.
     if signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:  # A closed terminal is a clean stop.
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
-    settings = _settings()
+    settings = read_settings()
     logs.set_up(settings.log_level)
     return settings
 
@@ -79,13 +68,40 @@ def worker(
 
 @cli.command()
 def key() -> None:
-    """Print the API key."""
-    from app.access.key import existing_key
+    """Print the first key, which has full access."""
+    from app.access.first import existing_key
 
-    settings = _settings()
+    settings = read_settings()
     if not (found := existing_key(settings)):
         sys.exit(f"{settings.store} has no key. Start `taurho serve` first, or set TAURHO_STORE.")
     print(found)
+
+
+@cli.command()
+def backup(file: Annotated[Path, typer.Argument(help="A new file, such as store.zip.")]) -> None:
+    """Write all models, jobs and keys to one file. The service may be running."""
+    from app.admin.backup import back_up
+
+    settings = read_settings()
+    if not file.parent.is_dir():
+        sys.exit(f"There is no folder {file.parent}.")
+    with in_a_line():
+        faults = back_up(existing_store(settings), settings, file)
+    if faults:
+        sys.exit("\n".join([*faults, f"{file} holds all the rest."]))
+    print(file)
+
+
+@cli.command()
+def restore(file: Annotated[Path, typer.Argument(help="From `taurho backup`.")]) -> None:
+    """Fill a new store from a backup. Its unfinished jobs are queued again."""
+    from app.admin import restore
+
+    with in_a_line():
+        lacking = restore.restore(read_settings(), file)
+    if lacking:
+        sys.exit(f"Restored, but files of {', '.join(lacking)} were damaged before the backup.")
+    print("Restored.")
 
 
 @cli.command()

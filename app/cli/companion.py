@@ -10,14 +10,18 @@ from collections.abc import Callable, Sequence
 log = logging.getLogger(__name__)
 
 RESTART_SECONDS = 1
-STOP_SECONDS = 7
+# Beyond the time for which it may drain.
+STOP_SECONDS = 5
 
 
 class Companion:
     """Starts a taurho command, and starts it again if it dies. It ends when its socket closes."""
 
-    def __init__(self, command: Sequence[str], files: Sequence[int] = ()) -> None:
+    def __init__(
+        self, command: Sequence[str], drain_seconds: float, files: Sequence[int] = ()
+    ) -> None:
         self._command, self._files, self._stopping = command, files, threading.Event()
+        self._stop_seconds = drain_seconds + STOP_SECONDS
         self._start()
 
     def _start(self) -> None:
@@ -60,7 +64,7 @@ class Companion:
     def close(self) -> None:
         self.stop()
         try:
-            self._process.wait(STOP_SECONDS)
+            self._process.wait(self._stop_seconds)
         except subprocess.TimeoutExpired:
             self._process.kill()
         self._link.close()

@@ -8,12 +8,13 @@ import shlex
 import signal
 import socket
 import sys
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from app.cli.companion import Companion, follow
+from app.cli.scratch import scratch_folder
 from app.jobs.children import Children
 from app.memory import reuse_freed_memory
 from app.settings import Settings
@@ -36,24 +37,26 @@ def run_api(settings: Settings, host: str, port: int, *, with_worker: bool, proc
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
     with ExitStack() as stack:
         listener = stack.enter_context(_bind(host, port))
-        counts = stack.enter_context(TemporaryDirectory(prefix="taurho-metrics-"))
+        counts = stack.enter_context(scratch_folder())
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = counts  # Before the library is imported.
+        companions: list[Companion] = []
+
+        def start(*command: str, files: Sequence[int] = ()) -> Companion:
+            companions.append(Companion(command, settings.drain_seconds, files))
+            return stack.enter_context(closing(companions[-1]))
+
         # The worker starts first, so that it loads while the rest does.
-        worker = [stack.enter_context(closing(Companion(["worker"])))] if with_worker else []
-        server, resources = _server(settings)
-        for companion in worker:
-            companion.wait_until_ready()
+        worker = start("worker") if with_worker else None
+        server, resources = _server(settings, companions)
+        if worker:
+            worker.wait_until_ready()
         if settings.demo:
             from app.demo.seed import seed
 
             asyncio.run(seed(resources))
-        command, files = ["api", str(listener.fileno())], [listener.fileno()]
-        others = [
-            stack.enter_context(closing(Companion(command, files))) for _ in range(processes - 1)
-        ]
-        for companion in others:
-            companion.wait_until_ready()
-            stack.callback(companion.stop)
+        file = listener.fileno()
+        for other in [start("api", str(file), files=[file]) for _ in range(processes - 1)]:
+            other.wait_until_ready()
         listener.listen()
         print(_welcome(settings, host, port), flush=True)
         server.run([listener])
@@ -62,12 +65,16 @@ def run_api(settings: Settings, host: str, port: int, *, with_worker: bool, proc
 def join_api(settings: Settings, listener: int, parent: int) -> None:
     """Answer on the socket of the `serve` that started this, and end with it."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    server, _ = _server(settings)
-    follow(parent, lambda: setattr(server, "should_exit", True))
+    server, _ = _server(settings, [])
+
+    def stop_at_once() -> None:
+        server.should_exit = server.force_exit = True
+
+    follow(parent, stop_at_once)
     server.run([socket.socket(fileno=listener)])
 
 
-def _server(settings: Settings) -> tuple["Server", "Resources"]:
+def _server(settings: Settings, companions: Sequence[Companion]) -> tuple["Server", "Resources"]:
     children = Children(["app.cli.commands", *PRELOAD], UPLOADS_AT_ONCE)
     import uvicorn
 
@@ -81,13 +88,21 @@ def _server(settings: Settings) -> tuple["Server", "Resources"]:
         proxy_headers=False,
         server_header=False,
         ws="none",
-        timeout_graceful_shutdown=5,
+        timeout_graceful_shutdown=settings.drain_seconds,
     )
+
+    class Draining(uvicorn.Server):
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+            resources.queue.is_closing = True
+            for companion in companions:
+                companion.stop()
+            await super().shutdown(sockets)
+
     gc.freeze()  # Else a full collection of all that was imported stalls some request.
     gc.set_threshold(YOUNG_OBJECTS)
     reuse_freed_memory()
     sys.setswitchinterval(SWITCH_SECONDS)
-    return uvicorn.Server(config), resources
+    return Draining(config), resources
 
 
 def _bind(host: str, port: int) -> socket.socket:
@@ -103,7 +118,7 @@ def _bind(host: str, port: int) -> socket.socket:
 
 def _welcome(settings: Settings, host: str, port: int) -> str:
     """A terminal is shown the key. A log gets the command that prints it."""
-    from app.access.key import ensure_key
+    from app.access.first import ensure_key
     from app.serving.router import EXAMPLE
 
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)

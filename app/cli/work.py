@@ -1,18 +1,19 @@
 """`taurho worker`: the worker's life as a process."""
 
 import asyncio
-import logging
 import signal
 import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from app.cli.companion import follow
 from app.jobs.children import Children, be_nice
 from app.settings import Settings
 
-log = logging.getLogger(__name__)
-
-HEARTBEAT_SECONDS = 5
+SWEEPS = 10
+"""In the time that a loose blob is kept."""
 
 
 def run_worker(settings: Settings, heartbeat: Path | None, parent: int | None) -> None:
@@ -20,22 +21,35 @@ def run_worker(settings: Settings, heartbeat: Path | None, parent: int | None) -
     be_nice()  # Its polling, too, would hold up predictions while a fit has the other cores.
     # Started first, so that it loads while the rest does.
     children = Children(["app.transfer.preload"], settings.worker_jobs)
-    from sqlalchemy.exc import OperationalError
+    from app.worker import Worker
 
-    from app.worker import working
+    stop, hurry = threading.Event(), threading.Event()
 
-    stop = threading.Event()
-    for number in signal.SIGINT, signal.SIGTERM:
-        signal.signal(number, lambda *_: stop.set())
-    with working(settings, children) as store:
-        asyncio.run(children.call("gc:enable", seconds=60))  # Returns once children can start.
+    def stop_at_once(*_: object) -> None:
+        hurry.set()
+        stop.set()
+
+    signal.signal(signal.SIGTERM, lambda *_: stop.set())
+    signal.signal(signal.SIGINT, stop_at_once)
+    worker = Worker(settings, children)
+    asyncio.run(children.call("gc:enable", seconds=600))  # Returns once children can start.
+    threading.Thread(
+        target=_repeat, args=(worker.sweep, settings.sweep_seconds / SWEEPS), daemon=True
+    ).start()
+    try:
+        worker.start()
         if parent is not None:
-            follow(parent, stop.set)
+            follow(parent, stop_at_once)
         while not stop.is_set():
-            if heartbeat:
-                try:
-                    store.ping()
+            if worker.look() and heartbeat:
+                with suppress(OSError):
                     heartbeat.touch()
-                except OperationalError:
-                    log.warning("The database does not answer")
-            stop.wait(HEARTBEAT_SECONDS)
+            stop.wait(worker.look_seconds)
+    finally:
+        worker.stop(drain=not hurry.is_set())
+
+
+def _repeat(function: Callable[[], None], seconds: float) -> None:
+    while True:
+        function()
+        time.sleep(seconds)

@@ -22,6 +22,8 @@ from app.tables import json_text
 from app.threads import by_size
 
 BYTES_A_CELL = 20
+# The arrays and objects that a body may have beside its rows.
+OTHER_CONTAINERS = 100_000
 
 
 class Body(BaseModel, extra="forbid", allow_inf_nan=False):
@@ -53,7 +55,9 @@ async def read_body(
     """`limit` names the setting that bounds the body's megabytes."""
     if not header(request.scope, b"content-type").lower().startswith(b"multipart/form-data"):
         body = await read_bytes(request, limit)
-        return await by_size(len(body) / BYTES_A_CELL, lambda: validated(as_json, parse_json(body)))
+        return await by_size(
+            len(body) / BYTES_A_CELL, lambda: validated(as_json, parse_json(request, body))
+        )
     async with read_form(request, as_form, limit) as fields:
         return fields
 
@@ -76,7 +80,12 @@ async def read_bytes(request: Request, limit: str) -> bytes:
     raise ClientDisconnect
 
 
-def parse_json(body: bytes) -> Any:
+def parse_json(request: Request, body: bytes) -> Any:
+    # Parsed, a mass of brackets takes forty times its bytes.
+    settings = resources_of(request).settings
+    if json_text.has_more_containers(body, settings.max_json_rows + OTHER_CONTAINERS):
+        limit = settings.limit("max_json_rows")
+        raise Invalid("too_many_rows", f"The limit of rows in JSON is {limit}. Send a file.")
     try:
         return json_text.parse(body.removeprefix(BOM_UTF8))
     except ValueError as error:

@@ -14,6 +14,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from app.jobs import statistics
+from app.storage.outages import OUTAGES
 from app.storage.store import Store
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -55,13 +56,16 @@ class Processes(Collector):
 
 
 class Jobs(Collector):
-    """From the database, so it covers every worker."""
+    """From the database, so it covers every worker, and is left out while that is away."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def collect(self) -> Iterator[Metric]:
-        tallies = statistics.tally(self._store, JOB_TIMES)
+        try:
+            tallies = statistics.tally(self._store, JOB_TIMES)
+        except OUTAGES:
+            return
         for status in "queued", "running":
             yield GaugeMetricFamily(f"taurho_jobs_{status}", f"Jobs {status}", tallies[status].jobs)
         times = HistogramMetricFamily(

@@ -1,5 +1,6 @@
 """Every error, as application/problem+json (RFC 9457)."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -8,18 +9,25 @@ from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
-from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from app.errors import Invalid, Problem, Unavailable
+from app.access import caller
+from app.errors import Invalid, Problem
 from app.http import observe
+from app.storage.outages import OF_DATABASE, outage_of
+
+log = logging.getLogger(__name__)
 
 MEDIA_TYPE = "application/problem+json"
 # The Open Inference Protocol has a shape of its own for errors.
 INFERENCE = "/v1/", "/v2/"
-EXPECTED = Problem, RequestValidationError, HTTPException, ClientDisconnect, OperationalError
-HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "10"}}
+EXPECTED = Problem, RequestValidationError, HTTPException, ClientDisconnect, *OF_DATABASE, OSError
+HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "10"},
+    503: {"Retry-After": "2"},
+}
 
 
 class ProblemBody(BaseModel):
@@ -40,7 +48,9 @@ def _reply(
 
 
 def reply(path: str, problem: Problem) -> Response:
-    return _reply(path, problem.status, problem.code, problem.detail, HEADERS.get(problem.status))
+    return _reply(
+        path, problem.status, problem.code, caller.detail_of(problem), HEADERS.get(problem.status)
+    )
 
 
 def invalid_fields(errors: Sequence[Mapping[str, Any]]) -> Invalid:
@@ -68,8 +78,10 @@ def reply_to(request: Request, error: Exception) -> Response:
             return _reply(path, error.status_code, code, error.detail, error.headers)
         case ClientDisconnect():
             return reply(path, Invalid("incomplete_body", "The request ended before its body did."))
-        case OperationalError():
-            return reply(path, Unavailable("database_unavailable", "The database does not answer."))
+    if outage := outage_of(error):
+        return reply(path, outage)
+    if isinstance(error, EXPECTED):  # The server logs the others.
+        log.error("A request failed", exc_info=error)
     return reply(
         path, Problem("internal_error", "This is a fault in taurho. The log has the details.")
     )

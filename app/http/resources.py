@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 from fastapi import Request
 
+from app.access.keyring import Keyring
 from app.jobs.children import Children
 from app.jobs.queue import JobQueue
 from app.models.served import ServedModels
 from app.settings import Settings
+from app.storage.changes import Changes
 from app.storage.store import Store
 
 
@@ -15,6 +17,8 @@ from app.storage.store import Store
 class Resources:
     settings: Settings
     store: Store
+    changes: Changes
+    keyring: Keyring
     models: ServedModels
     queue: JobQueue
     children: Children

@@ -15,12 +15,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import cast
 
 from app import errors, logs
+from app.lifetime import end_on_close
 
 log = logging.getLogger(__name__)
 
-POLL_SECONDS = 0.05
+POLL_SECONDS, EXIT_SECONDS = 0.05, 1
 # A prediction then gets a core at once, while fits use them all.
 NICENESS = 10
 # Work that lasts longer than this gives way to their clients too.
@@ -28,7 +30,7 @@ SHORT_SECONDS, GROUP_NICENESS = 1, 19
 
 
 class ChildDiedError(Exception):
-    """The child ended without an answer."""
+    """The child ended without an answer. The text says how."""
 
 
 class Children:
@@ -81,11 +83,34 @@ class Children:
                     raise kinds.get(answer["status"], errors.Problem)(*answer["problem"])
                 return [ours.recv_bytes() for _ in range(answer["parts"])]
             except (EOFError, ConnectionError) as error:
-                raise ChildDiedError from error
+                child.join(EXIT_SECONDS)
+                raise ChildDiedError(_ending(child.exitcode)) from error
             finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(cast(int, child.pid), signal.SIGKILL)  # If it leads a group.
                 if child.is_alive():
                     child.kill()
                 child.join()
+
+
+def _ending(status: int | None) -> str:
+    if status == -signal.SIGKILL:
+        return "was killed, perhaps for lack of memory"
+    if status is not None and status < 0:
+        return f"was ended by the signal {-status} ({signal.strsignal(-status)})"
+    return f"exited with status {status}, and the worker's log may say why"
+
+
+def lead_session() -> None:
+    """In a child: from now on, the programs that it starts end with it."""
+    with suppress(PermissionError):  # It does already.
+        os.setsid()
+    _end_with_parent(group=True)
+
+
+def _end_with_parent(*, group: bool) -> None:
+    if parent := multiprocessing.parent_process():
+        end_on_close(parent.sentinel, group=group)
 
 
 def be_nice() -> None:
@@ -96,6 +121,7 @@ def _child(parent: Connection, function: str, arguments: Sequence[object]) -> No
     # Ctrl-C reaches the whole process group, but only the parent knows what it means for the work.
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, signal.SIG_IGN)
+    _end_with_parent(group=False)
     threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
     be_nice()
@@ -127,5 +153,5 @@ def _end_with(parent: Connection) -> None:
 def _give_way() -> None:
     """Linux may share the cores out by session first, and niceness then counts only within one."""
     with suppress(OSError), Path("/proc/self/autogroup").open("r+") as group:
-        os.setsid()
+        lead_session()
         group.write(str(GROUP_NICENESS))

@@ -1,17 +1,20 @@
-"""The API's side of the DBOS queue: submitting, awaiting and cancelling jobs."""
+"""The DBOS queue from outside: submitting, awaiting, cancelling and redelivering jobs."""
 
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
+import sqlalchemy as sa
 from dbos import DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions, WorkflowSerializationFormat
 from pydantic import BaseModel
 
 from app.errors import Busy, Conflict
 from app.jobs import records
 from app.jobs.records import Idempotency, Job
-from app.models.served import settle
 from app.settings import Settings
+from app.storage.changes import settle
+from app.storage.outages import OUTAGES
 from app.storage.store import Store
 
 # Waiting and interrupted jobs are stored under these, so changing one would strand them.
@@ -20,7 +23,7 @@ APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW = "taurho", "1", "jobs", "run_
 
 class JobQueue:
     def __init__(self, store: Store, settings: Settings) -> None:
-        self._store, self._settings = store, settings
+        self._store, self._settings, self.is_closing = store, settings, False
         self._client = DBOSClient(
             system_database_engine=store.engine,
             serializer=DBOSPortableJSONSerializer(),
@@ -54,15 +57,7 @@ class JobQueue:
                     sources=sources,
                     idempotency=idempotency,
                 )
-                options = EnqueueOptions(
-                    workflow_name=WORKFLOW,
-                    queue_name=QUEUE,
-                    workflow_id=job_id,
-                    queue_partition_key=name,
-                    app_version=APPLICATION_VERSION,
-                    serialization_type=WorkflowSerializationFormat.PORTABLE,
-                )
-                self._client.enqueue_in_transaction(connection, options, job_id)
+                self.enqueue(connection, job_id, name)
         except Conflict:
             # A retry can race with the request that it repeats.
             if idempotency and (first := records.accepted_before(store, idempotency)):
@@ -70,25 +65,45 @@ class JobQueue:
             raise
         return job_id
 
+    def enqueue(self, connection: sa.Connection, job_id: str, name: str) -> None:
+        options = EnqueueOptions(
+            workflow_name=WORKFLOW,
+            queue_name=QUEUE,
+            workflow_id=job_id,
+            queue_partition_key=name,
+            app_version=APPLICATION_VERSION,
+            serialization_type=WorkflowSerializationFormat.PORTABLE,
+        )
+        self._client.enqueue_in_transaction(connection, options, job_id)
+
+    def delivered(self) -> list[str]:
+        """The jobs that some worker has taken from the queue, and not reported done."""
+        taken = self._client.list_workflows(status="PENDING", load_input=False, load_output=False)
+        return [one.workflow_id for one in taken]
+
+    def deliver_again(self, job_id: str) -> None:
+        """It keeps its place in line."""
+        self._client.resume_workflow(job_id)
+
     async def wait(self, job_id: str, seconds: float) -> Job:
-        """The job, as soon as it has ended or the time is up."""
+        """The job, as soon as it has ended, the time is up or this process is stopping."""
         start = time.monotonic()
-        while True:
-            job = await asyncio.to_thread(records.read, self._store, job_id)
-            waited = time.monotonic() - start
-            if job.status not in records.UNFINISHED or waited >= seconds:
-                if job.model:
-                    await settle(self._store)
-                return job
+        job = await asyncio.to_thread(records.read, self._store, job_id)
+        while job.status in records.UNFINISHED and not self.is_closing:
+            if (waited := time.monotonic() - start) >= seconds:
+                break
             # The delay stays small beside the time already waited.
             await asyncio.sleep(min(max(waited / 20, 0.005), 0.5, seconds - waited))
+            with suppress(*OUTAGES):  # A submitter would never learn the job's id.
+                job = await asyncio.to_thread(records.read, self._store, job_id)
+        if job.model:
+            await settle(self._store)
+        return job
 
     def cancel(self, job_id: str) -> Job:
-        """The worker watches the job's record, and stops the work."""
+        """The worker finds out at its next beat, and stops the work."""
         records.read(self._store, job_id)  # Refuses an unknown id.
-        try:
-            records.abandon(self._store, job_id)
-        except Conflict:
-            if records.read(self._store, job_id).status != "cancelled":
-                raise
-        return records.read(self._store, job_id)
+        records.abandon(self._store, job_id)
+        if (job := records.read(self._store, job_id)).status != "cancelled":
+            raise records.ended(job_id)
+        return job

@@ -12,7 +12,9 @@ from pydantic import BaseModel, Field
 from app.errors import Conflict, NotFound, Problem, quoted
 from app.models import catalogue
 from app.models.manifest import Manifest
+from app.storage import blobs
 from app.storage.blobs import Blob
+from app.storage.changes import changing
 from app.storage.store import Store
 from app.storage.tables import jobs, now
 
@@ -50,7 +52,7 @@ def _select(shape: type[BaseModel]) -> sa.Select[Any]:
     return sa.select(*(jobs.c[field] for field in shape.model_fields))
 
 
-def _update_unfinished(job_id: str) -> sa.Update:
+def update_unfinished(job_id: str) -> sa.Update:
     return jobs.update().where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
 
 
@@ -80,6 +82,7 @@ def create(
     except sa.exc.IntegrityError as error:
         raise _key_reused() from error
     catalogue.hold(connection, sources, _user(job_id))
+    blobs.keep(connection, [rows])
     return job_id
 
 
@@ -121,21 +124,10 @@ def summaries(store: Store, *, status: Status | None, limit: int, offset: int) -
         return [JobSummary(**row._mapping) for row in rows]
 
 
-def start(store: Store, job_id: str) -> tuple[str, int] | None:
-    """Count an attempt. Gives the job's kind and its attempts, or None if it has ended."""
-    update = _update_unfinished(job_id).values(
-        status="running", attempts=jobs.c.attempts + 1, started_at=now()
-    )
-    with store.engine.begin() as connection:
-        row = connection.execute(update.returning(jobs.c.kind, jobs.c.attempts)).first()
-    return (row.kind, row.attempts) if row else None
-
-
-def pause(store: Store, job_id: str) -> None:
-    """The worker was told to stop. That is no fault of the job's, so the attempt is uncounted."""
-    update = _update_unfinished(job_id).values(status="queued", attempts=jobs.c.attempts - 1)
-    with store.engine.begin() as connection:
-        connection.execute(update.values(progress=0.0, started_at=None))
+def has_ended(store: Store, job_id: str) -> bool:
+    with store.engine.connect() as connection:
+        status = connection.scalar(sa.select(jobs.c.status).where(jobs.c.id == job_id))
+    return status not in UNFINISHED
 
 
 def read_input(store: Store, job_id: str) -> tuple[object, bytes]:
@@ -143,41 +135,52 @@ def read_input(store: Store, job_id: str) -> tuple[object, bytes]:
     query = sa.select(jobs.c.plan, jobs.c.rows).where(jobs.c.id == job_id)
     with store.engine.connect() as connection:
         plan, rows = connection.execute(query).one()
-    return plan, store.blobs.read(Blob(**rows))
+    return plan, store.blobs.read(Blob(**rows), "the job")
 
 
 def set_progress(store: Store, job_id: str, progress: float) -> None:
     with store.engine.begin() as connection:
-        connection.execute(_update_unfinished(job_id).values(progress=progress))
+        connection.execute(update_unfinished(job_id).values(progress=progress))
 
 
 def _end(
-    connection: sa.Connection, job_id: str, status: Status, **values: object
-) -> sa.Row[Any, Any, Any]:
+    connection: sa.Connection, update: sa.Update, status: Status, **values: object
+) -> sa.Row[Any, Any, Any, Any] | None:
     """Only the first ending counts, so a job that runs twice publishes once."""
-    update = _update_unfinished(job_id).values(status=status, finished_at=now(), **values)
-    update = update.returning(jobs.c.name, jobs.c.rows, jobs.c.started_at)
+    # The plan lists the table's categories.
+    update = update.values(status=status, finished_at=now(), plan={}, **values)
+    update = update.returning(jobs.c.id, jobs.c.name, jobs.c.rows, jobs.c.started_at)
     if (row := connection.execute(update).first()) is None:
-        raise Conflict("job_ended", f"The job {job_id} has already ended.")
+        return None
     if row.started_at:
         seconds = (now() - row.started_at).total_seconds()
-        connection.execute(jobs.update().where(jobs.c.id == job_id).values(seconds=seconds))
-    catalogue.release(connection, _user(job_id))
+        connection.execute(jobs.update().where(jobs.c.id == row.id).values(seconds=seconds))
+    catalogue.release(connection, _user(row.id))
+    blobs.let_go(connection, [Blob(**row.rows)])
     return row
 
 
+def ended(job_id: str) -> Conflict:
+    return Conflict("job_ended", f"The job {job_id} has already ended.")
+
+
 def succeed(store: Store, job_id: str, manifest: Manifest, report: BaseModel) -> None:
-    reported = report.model_dump(mode="json")
-    with store.engine.begin() as connection:
-        job = _end(connection, job_id, "succeeded", progress=1.0, report=reported)
+    reported, update = report.model_dump(mode="json"), update_unfinished(job_id)
+    with changing(store) as connection:
+        if not (job := _end(connection, update, "succeeded", progress=1.0, report=reported)):
+            raise ended(job_id)
         model = catalogue.publish(connection, job.name, manifest, reported)
         connection.execute(jobs.update().where(jobs.c.id == job_id).values(model=str(model)))
-    store.blobs.delete([Blob(**job.rows)])
+    store.blobs.discard([Blob(**job.rows)])
 
 
-def abandon(store: Store, job_id: str, problem: Problem | None = None) -> None:
-    """End a job as failed or, with no problem, as cancelled."""
+def abandon(
+    store: Store, job_id: str, problem: Problem | None = None, *only_if: sa.ColumnElement[bool]
+) -> None:
+    """End a job as failed or, with no problem, as cancelled, unless it has ended."""
     error = problem and {"code": problem.code, "detail": problem.detail}
+    update = update_unfinished(job_id).where(*only_if)
     with store.engine.begin() as connection:
-        job = _end(connection, job_id, "failed" if problem else "cancelled", error=error)
-    store.blobs.delete([Blob(**job.rows)])
+        job = _end(connection, update, "failed" if problem else "cancelled", error=error)
+    if job:
+        store.blobs.discard([Blob(**job.rows)])

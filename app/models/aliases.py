@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from app.errors import Conflict, NotFound
 from app.models import catalogue
 from app.models.references import Reference
+from app.storage.changes import changing
 from app.storage.store import Store
 from app.storage.tables import aliases, models, now
 
@@ -58,7 +59,7 @@ def _exists(connection: sa.Connection, name: str, version: int) -> bool:
 
 
 def move(store: Store, reference: Reference, version: int) -> Alias:
-    with catalogue.changing(store) as connection:
+    with changing(store) as connection:
         if not _exists(connection, reference.name, version):
             raise catalogue.unknown(Reference(reference.name, version))
         if not (before := _read(connection, reference)):
@@ -69,7 +70,7 @@ def move(store: Store, reference: Reference, version: int) -> Alias:
 
 
 def roll_back(store: Store, reference: Reference) -> Alias:
-    with catalogue.changing(store) as connection:
+    with changing(store) as connection:
         if not (before := _read(connection, reference)):
             raise _unknown(reference)
         if not before.earlier or not _exists(connection, reference.name, before.earlier[0]):
@@ -82,7 +83,7 @@ def roll_back(store: Store, reference: Reference) -> Alias:
 
 
 def remove(store: Store, reference: Reference) -> None:
-    with catalogue.changing(store) as connection:
+    with changing(store) as connection:
         if not connection.execute(aliases.delete().where(_this(reference))).rowcount:
             raise _unknown(reference)
 

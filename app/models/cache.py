@@ -8,7 +8,7 @@ from app.models import catalogue
 from app.models.catalogue import Entry
 from app.models.drift import Watch
 from app.models.function import FunctionModel
-from app.models.graph import GraphModel
+from app.models.graph import open_source
 from app.models.manifest import CallableManifest, GraphManifest, RemoteManifest, TransferredManifest
 from app.models.protocol import Loaded, Model
 from app.models.references import Reference
@@ -53,6 +53,16 @@ class ModelCache:
             self.get(model)
         return self.watches[model]
 
+    def held(self) -> set[Reference]:
+        with self._lock:
+            return {*self._kept, *self.watches}
+
+    def forget(self, deleted: set[Reference]) -> None:
+        with self._lock:
+            for exact in deleted:
+                self._kept.pop(exact, None)
+                self.watches.pop(exact, None)
+
     def _touch(self, loaded: Loaded) -> None:
         self._kept.setdefault(loaded.reference, loaded)
         self._kept.move_to_end(loaded.reference)
@@ -77,10 +87,10 @@ class ModelCache:
 
     def _open(self, entry: Entry, sources: list[Loaded]) -> Model:
         manifest, settings = entry.manifest, self._settings
-        blobs = {name: self._store.blobs.read(blob) for name, blob in manifest.blobs.items()}
+        blobs = {name: entry.read(self._store, name) for name in manifest.blobs}
         match manifest:
             case GraphManifest():
-                return GraphModel(blobs["graph"], manifest.batch_rows, manifest.foreign)
+                return open_source(blobs["graph"], manifest, settings)
             case CallableManifest():
                 return FunctionModel(manifest.callable, settings)
             case RemoteManifest():

@@ -1,7 +1,6 @@
 """The stored models: publishing, finding and deleting their versions."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -12,11 +11,12 @@ from sqlalchemy.dialects import postgresql, sqlite
 from app.errors import Conflict, NotFound, listed, quoted
 from app.models.manifest import MANIFEST, Manifest
 from app.models.references import Reference
+from app.storage import blobs
+from app.storage.changes import changing
 from app.storage.store import Store
-from app.storage.tables import aliases, changes, models, names, uses
+from app.storage.tables import aliases, jobs, models, names, uses
 
 ENTRIES = sa.select(models.c.name, models.c.version, models.c.manifest, models.c.created_at)
-CHANGES = "SELECT total FROM changes"
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,9 @@ class Entry:
     reference: Reference
     manifest: Manifest
     created_at: datetime
+
+    def read(self, store: Store, blob: str) -> bytes:
+        return store.blobs.read(self.manifest.blobs[blob], str(self.reference))
 
 
 def _entry(row: sa.Row[*tuple[Any, ...]]) -> Entry:
@@ -93,37 +96,36 @@ def newest_entries(store: Store) -> list[Entry]:
         return [_entry(row) for row in connection.execute(query.order_by(models.c.name))]
 
 
+def meanings(store: Store, of_names: Collection[str]) -> dict[Reference, Reference]:
+    """Every reference with one of these names, and the exact version that it means."""
+    found = {}
+    versions = sa.select(models.c.name, models.c.version).where(models.c.name.in_(of_names))
+    with store.engine.connect() as connection:
+        for name, version in connection.execute(versions.order_by(models.c.version)):
+            found[Reference(name)] = found[Reference(name, version)] = Reference(name, version)
+        for row in connection.execute(aliases.select().where(aliases.c.name.in_(of_names))):
+            found[Reference(row.name, alias=row.alias)] = Reference(row.name, row.version)
+    return found
+
+
 def users_of_remotes(store: Store) -> set[Reference]:
     """The transferred models that name a remote source."""
-    is_remote = models.c.manifest["kind"].as_string() == "remote"
-    query = sa.select(uses.c.used_by).join_from(uses, models).where(is_remote)
+    # Not in SQL, since PostgreSQL cannot look into JSON in which some text holds a NUL.
+    used = ENTRIES.where(
+        sa.tuple_(models.c.name, models.c.version).in_(sa.select(uses.c.name, uses.c.version))
+    )
     with store.engine.connect() as connection:
-        return {Reference.parse(user) for user in connection.scalars(query) if ":" in user}
-
-
-def count_changes(store: Store) -> int:
-    with store.engine.connect() as connection:
-        return int(connection.exec_driver_sql(CHANGES).scalar_one())
-
-
-def _count_change(connection: sa.Connection) -> None:
-    """Its lock also makes changes take turns."""
-    connection.execute(changes.update().values(total=changes.c.total + 1))
-
-
-@contextmanager
-def changing(store: Store) -> Iterator[sa.Connection]:
-    """A transaction that changes what a reference means. Report it only after `served.settle`."""
-    with store.engine.begin() as connection:
-        _count_change(connection)
-        yield connection
+        rows = connection.execute(used)
+        remote = {(row.name, row.version) for row in rows if row.manifest["kind"] == "remote"}
+        users = (u.used_by for u in connection.execute(uses.select()) if u[:2] in remote)
+        return {Reference.parse(user) for user in users if ":" in user}
 
 
 def publish(
     connection: sa.Connection, name: str, manifest: Manifest, report: dict[str, Any] | None = None
 ) -> Reference:
-    """Add the name's next version. The manifest's blobs must have been written."""
-    _count_change(connection)
+    """Add the name's next version, within `changing`. Its blobs must have been staged."""
+    blobs.keep(connection, manifest.blobs.values())
     insert = sqlite.insert if connection.dialect.name == "sqlite" else postgresql.insert
     version = connection.execute(
         insert(names)
@@ -179,4 +181,10 @@ def delete(store: Store, reference: Reference) -> None:
         connection.execute(
             models.delete().where(models.c.name == reference.name, models.c.version.in_(versions))
         )
-    store.blobs.delete(blob for entry in doomed for blob in entry.manifest.blobs.values())
+        # A job's report holds the measured values too.
+        made = jobs.c.model.in_([str(entry.reference) for entry in doomed])
+        connection.execute(jobs.update().where(made).values(report=None))
+        files = [blob for entry in doomed for blob in entry.manifest.blobs.values()]
+        blobs.let_go(connection, files)
+    store.blobs.discard(files)
+    store.scrub()

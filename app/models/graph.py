@@ -10,7 +10,10 @@ from onnxruntime.capi.onnxruntime_pybind11_state import Fail, InvalidArgument, R
 
 from app.errors import Invalid
 from app.methods.arrays import Matrix, Vector
+from app.models.bounds import Bounds
 from app.models.gathering import Gatherer
+from app.models.manifest import GraphManifest
+from app.settings import Settings
 from app.threads import INLINE_CELLS, on_all_cores
 
 # Work that takes no longer than this is done on the event loop.
@@ -25,7 +28,13 @@ FATAL = 4
 
 
 class GraphModel:
-    def __init__(self, graph: bytes, batch_rows: int | None = None, foreign: bool = False) -> None:
+    def __init__(
+        self,
+        graph: bytes,
+        batch_rows: int | None = None,
+        foreign: bool = False,
+        bounds: Bounds | None = None,
+    ) -> None:
         self._batch_rows = min(batch_rows or BATCH_ROWS, BATCH_ROWS)
         options = onnxruntime.SessionOptions()
         # Some fusions keep their constants as float32, and these graphs gain nothing from any.
@@ -33,6 +42,9 @@ class GraphModel:
         options.intra_op_num_threads = 1
         options.enable_cpu_mem_arena = False
         options.log_severity_level = FATAL  # An error may quote a user's values.
+        if bounds:
+            bounds.apply(options)
+        self._bounds = bounds
         self._session = onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
         self._outputs = [output.name for output in self._session.get_outputs()]
         # A foreign graph's time may depend on its rows.
@@ -52,7 +64,11 @@ class GraphModel:
 
     def _run_batch(self, inputs: dict[str, Matrix]) -> Vector:
         try:
-            (predictions,) = self._session.run(self._outputs, inputs)
+            if self._bounds:
+                with self._bounds.run() as options:
+                    (predictions,) = self._session.run(self._outputs, inputs, options)
+            else:
+                (predictions,) = self._session.run(self._outputs, inputs)
         except (Fail, InvalidArgument, RuntimeException) as error:
             raise Invalid(
                 "unusable_prediction", f"The model's graph fails: {str(error)[-300:]!r}."
@@ -87,3 +103,8 @@ class GraphModel:
                 break
             rows = more
         return rows
+
+
+def open_source(graph: bytes, manifest: GraphManifest, settings: Settings) -> GraphModel:
+    bounds = Bounds.of(settings) if manifest.foreign else None
+    return GraphModel(graph, manifest.batch_rows, manifest.foreign, bounds)

@@ -11,7 +11,7 @@ from app.http.resources import resources_of
 from app.models import aliases, catalogue
 from app.models.aliases import Alias
 from app.models.references import Name, Reference
-from app.models.served import settled
+from app.storage.changes import settled
 
 router = APIRouter(prefix="/models/{name}/aliases", tags=["Aliases"])
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from app.compile.compiled import Description
 from app.compile.export import WholeGraph
-from app.errors import Invalid, quoted
+from app.errors import Damaged, Invalid, quoted
 from app.methods.arrays import Matrix
 from app.methods.encoding import typical_rows
 from app.models.cache import ModelCache
@@ -16,6 +16,7 @@ from app.models.protocol import Loaded
 from app.models.references import Reference
 from app.models.transferred import BATCH_ROWS, TransferredModel
 from app.settings import Settings
+from app.storage.outages import OUTAGES, reporting_outages
 from app.storage.store import Store
 from app.tables.columns import Projection, trial_rows, with_names
 
@@ -24,6 +25,7 @@ TRIAL_ROWS = 200
 TOLERANCE, FOREIGN_TOLERANCE = 1e-9, 1e-5
 
 
+@reporting_outages()
 def export(settings: Settings, model: str, allow_training_data: bool) -> list[bytes]:
     store = Store(settings)
     loaded = ModelCache(store, settings).get(Reference.parse(model))
@@ -48,6 +50,8 @@ def export(settings: Settings, model: str, allow_training_data: bool) -> list[by
         content = graph.finish(_emit(graph, store, loaded, "features"), description.properties())
         whole = GraphModel(content, foreign=True)
         found = whole.run(rows := _trial_rows(loaded))
+    except (*OUTAGES, Damaged):
+        raise
     except Exception as error:
         raise _refusal(
             model, f"Its sources' graphs cannot be joined: {quoted(error, 200)}."
@@ -76,7 +80,7 @@ def _parts(loaded: Loaded) -> list[Loaded]:
 def _emit(graph: WholeGraph, store: Store, loaded: Loaded, rows: str) -> str:
     """`TransferredModel.explain`."""
     manifest, model = loaded.manifest, loaded.model
-    content = store.blobs.read(manifest.blobs["graph"])
+    content = store.blobs.read(manifest.blobs["graph"], str(loaded.reference))
     if not (isinstance(manifest, TransferredManifest) and isinstance(model, TransferredModel)):
         return graph.include(content, rows)
     each = []

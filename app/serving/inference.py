@@ -69,7 +69,9 @@ async def infer_version(request: Request, name: str, version: str | None) -> Res
     def read() -> tuple[Inference, Any]:
         # tritonclient leaves the last call's length in the headers that it was given.
         head = body[: int(length)]
-        call = validated(Inference, parse_json(head if b'"binary_data_size"' in head else body))
+        call = validated(
+            Inference, parse_json(request, head if b'"binary_data_size"' in head else body)
+        )
         data = as_table(call.inputs, memoryview(body)[int(length) :], len(loaded.manifest.columns))
         return call, read_rows(validated(JsonRows, {"data": data}), loaded.manifest, settings)
 
@@ -176,7 +178,7 @@ async def predict_v1(request: Request, name: str) -> Response:
     body = await read_bytes(request, "max_table_mb")
 
     def read() -> PredictJson:
-        rows = validated(Instances, parse_json(body)).instances
+        rows = validated(Instances, parse_json(request, body)).instances
         return validated(PredictJson, {"model": name, "data": rows})
 
     call = await by_size(len(body) / BYTES_A_CELL, read)

@@ -9,7 +9,6 @@ from app.http.resources import resources_of
 from app.http.views import Limit, ModelView, Offset, Ref
 from app.models import aliases, catalogue
 from app.models.references import Name, Reference
-from app.models.served import settled
 from app.serving import batch, replies, scores, service, suggestions
 from app.serving.schemas import (
     BatchForm,
@@ -26,10 +25,12 @@ from app.serving.schemas import (
     Suggestions,
     SuggestJson,
 )
+from app.storage.changes import settled
 
 router = APIRouter(tags=["Models"])
 predicting = APIRouter(tags=["Models"])
 """Served by `Direct`."""
+scoring = APIRouter(tags=["Models"])
 
 FORM = {"model": "demo-lab", "interval": 0.9}
 ROW = {"temperature": 90, "pressure": 3, "catalyst": 2, "hours": 5}
@@ -49,7 +50,7 @@ async def predict(request: Request) -> Response:
     return replies.prediction(await service.predict(resources_of(request), body))
 
 
-@router.post(
+@scoring.post(
     "/predict/table",
     response_class=Response,
     responses={200: {"content": {kind: {} for kind in batch.MEDIA_TYPES.values()}}},

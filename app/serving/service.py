@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from app.access import caller
 from app.errors import Invalid, listed
 from app.http import metrics, observe
 from app.http.resources import Resources
@@ -41,7 +42,9 @@ async def predict(resources: Resources, request: PredictJson | PredictForm) -> A
 
 
 async def model_for(resources: Resources, reference: str) -> Loaded:
-    loaded = await resources.models.get(Reference.parse(reference))
+    parsed = Reference.parse(reference)
+    caller.require_model(parsed.name)
+    loaded = await resources.models.get(parsed)
     observe.note(model=str(loaded.reference))
     return loaded
 
@@ -54,6 +57,8 @@ async def prepare(
 
 
 async def answer(loaded: Loaded, table: Frame, level: float | None, *, explain: bool) -> Answer:
+    if explain:
+        caller.require_owner("see the parts of a blend")
     name, rows, found = str(loaded.reference), table.values, Answer(loaded.reference, {})
     if isinstance(loaded.model, TransferredModel) or explain or level is not None:
         model = transferred(loaded, "no blend to `explain` and no residuals for an `interval`")
@@ -123,7 +128,8 @@ def _flag_outside(found: Answer, manifest: Manifest, cells: Any) -> None:
     width, sources = len(manifest.columns), manifest.source_references
     found.arrays["outside"] = cells.any(axis=1)
     _warn(found, cells[:, :width], manifest.names, "lie outside the labelled rows' range of {}")
-    _warn(found, cells[:, width:], sources, "get an implausible value from {}, held back")
+    whose = "{}" if caller.is_owner() else "a source"
+    _warn(found, cells[:, width:], sources, f"get an implausible value from {whose}, held back")
 
 
 def _unlisted(table: Frame) -> list[str]:

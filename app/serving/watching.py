@@ -2,33 +2,22 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
-
-from sqlalchemy.exc import OperationalError
+from contextlib import suppress
 
 from app.errors import Problem
 from app.http.resources import Resources
 from app.models import catalogue
 from app.models.references import Reference
+from app.storage.outages import OUTAGES
 
 log = logging.getLogger(__name__)
 
 
-@asynccontextmanager
-async def watching(resources: Resources) -> AsyncIterator[None]:
-    rounds = asyncio.create_task(_rounds(resources))
-    try:
-        yield
-    finally:
-        rounds.cancel()
-
-
-async def _rounds(resources: Resources) -> None:
+async def watch_remotes(resources: Resources) -> None:
     # A check that is still waiting for a slow source is left to it, and holds up no other.
     checks: dict[Reference, asyncio.Task[None]] = {}
     while resources.settings.remote_hosts:
-        with suppress(OperationalError):
+        with suppress(*OUTAGES):
             users = await asyncio.to_thread(catalogue.users_of_remotes, resources.store)
             checks = {model: check for model, check in checks.items() if not check.done()}
             for model in users - checks.keys():
@@ -38,7 +27,7 @@ async def _rounds(resources: Resources) -> None:
 
 async def _check(resources: Resources, model: Reference) -> None:
     # A request that meets the same fault reports it.
-    with suppress(Problem, OperationalError):
+    with suppress(Problem, *OUTAGES):
         watch = await asyncio.to_thread(resources.models.cache.watch, model)
         before = watch.stopped
         await watch.check()

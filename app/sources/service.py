@@ -9,14 +9,14 @@ from app.jobs.children import ChildDiedError
 from app.models import catalogue
 from app.models.catalogue import Entry
 from app.models.function import FunctionModel
-from app.models.graph import GraphModel
+from app.models.graph import open_source
 from app.models.manifest import CallableManifest, GraphManifest, Manifest
 from app.models.remote.endpoint import Endpoint
 from app.models.remote.model import RemoteModel
-from app.models.served import settled
 from app.sources import remote
 from app.sources.check import Check, read_check, require_check
 from app.sources.schemas import SourceFile, SourceJson
+from app.storage.changes import changing, settled
 from app.storage.store import Store
 from app.tables.columns import Column, trial_rows
 from app.tables.headers import loosely
@@ -59,7 +59,7 @@ async def _from_file(resources: Resources, request: SourceFile) -> Made:
     if doubt:
         require_check(check, doubt.decode())
     if check:
-        model = await asyncio.to_thread(GraphModel, graph, manifest.batch_rows, manifest.foreign)
+        model = await asyncio.to_thread(open_source, graph, manifest, settings)
         await check.compare(model)
     return manifest, {"graph": graph}
 
@@ -149,7 +149,7 @@ async def _check_of(
 
 
 def _publish(store: Store, name: str, manifest: Manifest, contents: dict[str, bytes]) -> Entry:
-    with store.blobs.staged(contents) as blobs, store.engine.begin() as connection:
+    with store.blobs.staged(contents) as blobs, changing(store) as connection:
         manifest = manifest.model_copy(update={"blobs": blobs})
         reference = catalogue.publish(connection, name, manifest)
     return catalogue.find(store, reference)

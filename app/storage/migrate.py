@@ -5,6 +5,7 @@ import fcntl
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
+from alembic.util import CommandError
 from dbos import DBOS
 
 from app.settings import Settings
@@ -19,6 +20,7 @@ def open_store(settings: Settings) -> Store:
         store.ping()
     except sa.exc.OperationalError as error:
         raise SystemExit(f"The database does not answer: {error.orig}") from None
+    store.blobs.files.check()
     # SQLite does not wait for a lock when it changes to WAL, so processes take turns by a file.
     with (settings.store / "migration.lock").open("w") as turn:
         fcntl.flock(turn, fcntl.LOCK_EX)
@@ -29,8 +31,15 @@ def open_store(settings: Settings) -> Store:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             else:
                 connection.execute(sa.select(sa.func.pg_advisory_xact_lock(ADVISORY_LOCK)))
-            config = Config(attributes={"connection": connection})
-            config.set_main_option("script_location", "migrations:")
-            command.upgrade(config, "head")
+            upgrade(connection)
         DBOS.migrate(store.engine.url.render_as_string(hide_password=False))
     return store
+
+
+def upgrade(connection: sa.Connection) -> None:
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", "migrations:")
+    try:
+        command.upgrade(config, "head")
+    except CommandError as error:
+        raise SystemExit(f"A later release of taurho wrote this store. {error}") from None

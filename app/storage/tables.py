@@ -63,7 +63,7 @@ aliases = sa.Table(
     ),
 )
 
-# One row, which counts every change in what a reference means.
+# One row, which counts every change in what a reference or a key means.
 changes = sa.Table("changes", metadata, sa.Column("total", sa.BigInteger, nullable=False))
 
 scores = sa.Table(
@@ -87,16 +87,39 @@ jobs = sa.Table(
     sa.Column("name", sa.String, nullable=False),
     sa.Column("status", sa.String, nullable=False, index=True),
     sa.Column("progress", sa.Float, nullable=False, default=0.0),
-    sa.Column("attempts", sa.Integer, nullable=False, default=0),
+    sa.Column("crashes", sa.Integer, nullable=False, default=0),
     sa.Column("plan", sa.JSON, nullable=False),
     sa.Column("rows", sa.JSON, nullable=False),
     sa.Column("idempotency_key", sa.String, unique=True, index=True),
     sa.Column("fingerprint", sa.String),
     sa.Column("error", sa.JSON(none_as_null=True)),
-    sa.Column("model", sa.String),
+    sa.Column("model", sa.String, index=True),
     sa.Column("report", sa.JSON(none_as_null=True)),
     sa.Column("created_at", Timestamp, nullable=False, default=now, index=True),
     sa.Column("finished_at", Timestamp),
     sa.Column("started_at", Timestamp),
     sa.Column("seconds", sa.Float),
+    sa.Column("holder", sa.String),
+    sa.Column("beats", sa.Integer, nullable=False, server_default="0"),
+)
+
+keys = sa.Table(
+    "keys",
+    metadata,
+    sa.Column("digest", sa.String, primary_key=True),
+    sa.Column("id", sa.String, nullable=False),
+    sa.Column("name", sa.String, nullable=False),
+    sa.Column("access", sa.String, nullable=False),
+    sa.Column("models", sa.JSON(none_as_null=True)),
+    sa.Column("created_at", Timestamp),
+    sa.Column("revoked_at", Timestamp),
+)
+
+# Those that no row points to. A doomed one is being deleted, and can no longer be given a row.
+loose_blobs = sa.Table(
+    "loose_blobs",
+    metadata,
+    sa.Column("key", sa.String, primary_key=True),
+    sa.Column("doomed", sa.Boolean, nullable=False),
+    sa.Column("since", Timestamp, nullable=False, default=now),
 )

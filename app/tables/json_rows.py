@@ -10,9 +10,9 @@ from pydantic import BaseModel, Discriminator, Field, Tag, WrapValidator
 
 from app.errors import Invalid, quoted
 from app.methods.arrays import Indices, Matrix
-from app.settings import Settings
+from app.settings import MB, Settings
 from app.tables.number_rows import NumberRows, ragged
-from app.tables.sheet import Markers, as_text, cell, check_size, no_rows, not_a_number
+from app.tables.sheet import Markers, as_text, cell, check_size, no_rows, not_a_number, too_large
 
 # Exact types: NumPy would also take true and "2" for numbers.
 NUMBER_TYPES = {float, int, NoneType}
@@ -84,6 +84,9 @@ class JsonSheet:
             self.names = table.columns if isinstance(table, NamedRows) else list(expected)
         width = len(self.names)
         check_size(width, "columns", "max_columns", settings)
+        # Objects may leave their keys out, so a small body can stand for a vast table.
+        if 8 * len(self._rows) * width > settings.max_unpacked_mb * MB:
+            raise too_large(settings)
         if not self._objects and set(map(len, self._rows)) != {width}:
             i, length = next((i, len(r)) for i, r in enumerate(self._rows) if len(r) != width)
             raise ragged(i, length, width, is_bare=is_bare(table))

@@ -34,6 +34,22 @@ def parse(body: bytes, piece_bytes: int = PIECE_BYTES) -> Any:
     return _at_once(body) if len(body) > SMALL_BYTES else from_json(body)
 
 
+def has_more_containers(body: bytes, most: int) -> bool:
+    """Whether it has more arrays and objects than that, without parsing it."""
+    if len(body) <= 2 * most or body.count(b"[") + body.count(b"{") <= most:
+        return False
+    text = np.frombuffer(body.replace(b"\\\\", b"").replace(b'\\"', b""), np.uint8)
+    count, in_string = 0, np.False_
+    for start in range(0, len(text), PIECE_BYTES):
+        piece = text[start : start + PIECE_BYTES]
+        quoted = np.logical_xor.accumulate(piece == ord('"')) ^ in_string
+        count += int(np.count_nonzero(((piece == ord("[")) | (piece == ord("{"))) & ~quoted))
+        if count > most:
+            return True
+        in_string = quoted[-1]
+    return False
+
+
 def _at_once(text: bytes) -> Any:
     return from_json(text) if (numbers := parse_numbers(text)) is None else numbers
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -36,15 +37,23 @@ def open_worksheet(
 
 def _as_text(content: bytes, settings: Settings, title: str | None) -> dict[str, str]:
     # In a child, since the parser aborts if memory runs out. One far stray cell can take gigabytes.
-    options = json.dumps([settings.max_unpacked_mb * MB, title])
+    theirs, ours = os.pipe()
+    options = json.dumps([settings.max_unpacked_mb * MB, title, theirs])
     command = [sys.executable, "-P", "-m", "app.tables.worksheets", options]
     try:
         done = subprocess.run(
-            command, input=content, capture_output=True, timeout=settings.max_compile_seconds
+            command,
+            input=content,
+            capture_output=True,
+            timeout=settings.max_compile_seconds,
+            pass_fds=[theirs],
         )
     except subprocess.TimeoutExpired:
         limit = settings.limit("max_compile_seconds")
         raise Invalid("time_limit", f"The limit in seconds to open a file is {limit}.") from None
+    finally:
+        os.close(theirs)
+        os.close(ours)
     if done.returncode or done.stdout.startswith(b'"Cell limit'):
         raise Invalid(
             "table_too_large",

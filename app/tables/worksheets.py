@@ -17,6 +17,7 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
+from app.lifetime import end_on_close
 from app.memory import cap_memory
 
 
@@ -44,7 +45,8 @@ def _as_shown(value: object) -> object:
 
 
 if __name__ == "__main__":
-    most, title = json.loads(sys.argv[1])
+    most, title, parent = json.loads(sys.argv[1])
+    end_on_close(parent)
     cap_memory(most)
     try:
         print(json.dumps(convert(sys.stdin.buffer.read(), title)))

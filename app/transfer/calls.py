@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.errors import Problem
+from app.errors import Problem, Unavailable
 from app.methods.arrays import LARGEST, Matrix, Vector
 from app.models.cache import ModelCache
 from app.models.drift import Probe
@@ -34,6 +34,8 @@ async def call_sources(
     for source in plan.sources:
         try:
             called.append(await _call(models, plan, source, rows))
+        except Unavailable:
+            raise  # It is no fault of the source, and the job is run again.
         except Problem as problem:
             failed.append(Skipped(model=source.model, reason=problem.detail))
             if plan.skipped is None or len(failed) == len(plan.sources):

@@ -106,9 +106,9 @@ def _lineage(
     store: Store, model: str, columns: list[str]
 ) -> Iterator[tuple[str, Training, list[Column]]]:
     """The transferred models in a source, each with its columns under our table's names."""
-    manifest = catalogue.find(store, Reference.parse(model)).manifest
-    if isinstance(manifest, TransferredManifest):
-        training = Training.unpack(store.blobs.read(manifest.blobs["arrays"]))
+    entry = catalogue.find(store, Reference.parse(model))
+    if isinstance(manifest := entry.manifest, TransferredManifest):
+        training = Training.unpack(entry.read(store, "arrays"))
         yield model, training, with_names(manifest.columns, columns)
         for use in manifest.sources:
             theirs = [columns[at] for at in locate(use.columns, manifest.names)]

@@ -13,7 +13,7 @@ from app.http.views import Limit, Offset, Ref
 from app.jobs import records
 from app.jobs.records import Job, Status
 from app.models.references import Reference
-from app.models.served import settle
+from app.storage.changes import settle
 from app.transfer import service
 from app.transfer.schemas import (
     DryRun,

@@ -51,7 +51,7 @@ def gather(
             f"While the refit waited, {entry.reference} was made with other columns or sources. "
             "Send the rows again.",
         )
-    stored = Training.unpack(store.blobs.read(manifest.blobs["arrays"]))
+    stored = Training.unpack(entry.read(store, "arrays"))
     columns = merged([*manifest.columns, *plan.columns])
     stored = replace(stored, rows=Projection(manifest.columns, columns)(stored.rows))
     sent, plan.columns = replace(sent, rows=Projection(plan.columns, columns)(sent.rows)), columns

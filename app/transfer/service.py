@@ -131,7 +131,7 @@ def check_refit(resources: Resources, model: Reference, request: Refit) -> Check
     )
     plan.missing_values = list(dict.fromkeys(plan.missing_values + request.missing_values))
     plan.real_values = list(dict.fromkeys(plan.real_values + request.real_values))
-    stored = Training.unpack(resources.store.blobs.read(manifest.blobs["arrays"]))
+    stored = Training.unpack(entry.read(resources.store, "arrays"))
     refuse_sentinels(table, plan.real_values, stored.labelled)
     checked = Checked(plan, table, _labels(sheet, plan, table))
     return _finished(resources, checked, sheet, not isinstance(request.target, list))

@@ -2,11 +2,13 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
 import numpy as np
 
 from app.compile.learners import compile_learner
 from app.jobs import records
+from app.jobs.children import lead_session
 from app.methods.auto import auto, auto_grid
 from app.methods.encoding import Encoding
 from app.methods.folds import assign_folds
@@ -18,6 +20,7 @@ from app.models.cache import ModelCache
 from app.models.manifest import SourceUse, TransferredManifest
 from app.models.training import Training
 from app.settings import Settings
+from app.storage.outages import OUTAGES, reporting_outages
 from app.storage.store import Store
 from app.tables.headers import locate
 from app.transfer.calls import call_sources
@@ -29,7 +32,10 @@ from app.transfer.rows import gather, group
 PROGRESS_SECONDS = 0.25
 
 
+@reporting_outages()
 def run(settings: Settings, job_id: str) -> None:
+    if settings.callable_modules:
+        lead_session()  # A callable may start programs of its own, which must end with the job.
     store = Store(settings)
     planned, packed = records.read_input(store, job_id)
     plan = Plan.model_validate(planned)
@@ -95,7 +101,8 @@ def _progress(store: Store, job_id: str) -> Progress:
     def save(share: float) -> None:
         nonlocal saved
         if time.monotonic() - saved > PROGRESS_SECONDS:
-            records.set_progress(store, job_id, share)
+            with suppress(*OUTAGES):
+                records.set_progress(store, job_id, share)
             saved = time.monotonic()
 
     return save

@@ -8,12 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.service import COMMAND, environment, free_port, ok, serve
-
-
-def taurho(folder, *arguments, **settings):
-    env = environment(folder, **settings)
-    return subprocess.run([COMMAND, *arguments], env=env, capture_output=True, text=True)
+from tests.service import COMMAND, environment, free_port, ok, serve, taurho
 
 
 @pytest.fixture(scope="module")

@@ -12,6 +12,7 @@ from app.models.manifest import GraphManifest
 from app.models.references import Reference
 from app.models.served import ServedModels
 from app.settings import Settings
+from app.storage.changes import Changes, changing
 from app.storage.migrate import open_store
 from app.tables.columns import number_columns
 
@@ -19,7 +20,7 @@ from app.tables.columns import number_columns
 def publish(store, shift):
     graph = Graph(features=1)
     content = graph.finish(graph.op("Add", "features", shift))
-    with store.blobs.staged({"graph": content}) as blobs, store.engine.begin() as connection:
+    with store.blobs.staged({"graph": content}) as blobs, changing(store) as connection:
         catalogue.publish(connection, "m", GraphManifest(columns=number_columns("x"), blobs=blobs))
 
 
@@ -31,13 +32,13 @@ def racing(tmp_path, monkeypatch):
     for version in 1, 2:
         publish(store, version)
 
-    def delete_then_read(blob):
+    def delete_then_read(*blob):
         monkeypatch.undo()
         catalogue.delete(store, Reference("m", 2))
-        return store.blobs.read(blob)
+        return store.blobs.read(*blob)
 
     monkeypatch.setattr(store.blobs, "read", delete_then_read)
-    yield ServedModels(store, ModelCache(store, settings))
+    yield ServedModels(Changes(store), ModelCache(store, settings))
     store.engine.dispose()
 
 
@@ -64,7 +65,7 @@ def counted(tmp_path, monkeypatch):
     monkeypatch.setattr(
         catalogue, "find", lambda store, one: loads.append(one.version) or read(store, one)
     )
-    yield ServedModels(store, ModelCache(store, settings)), loads
+    yield ServedModels(Changes(store), ModelCache(store, settings)), loads
     store.engine.dispose()
 
 

@@ -64,11 +64,3 @@ def test_a_name_whose_versions_use_each_other_is_deleted_whole(service, partner,
     service.fit(name, name, ROWS)
     problem(service.delete(f"/models/{name}:1"), 409, "source_in_use")
     assert service.delete(f"/models/{name}").status_code == 204
-
-
-def test_a_damaged_blob_is_an_error_not_a_wrong_answer(service, name):
-    before = service.blobs()
-    service.register(name, constant(1))
-    (blob,) = service.blobs() - before
-    blob.write_bytes(blob.read_bytes()[:-1] + b"?")
-    assert blob.name in problem(service.ask(name, ROWS), 500, "damaged_blob")

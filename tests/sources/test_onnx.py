@@ -132,7 +132,7 @@ def test_what_the_prediction_does_not_need_is_dropped(service, name):
     (blob,) = service.blobs() - before
     for private in np.float64(0.3141).tobytes(), b"private":
         assert private in model.SerializeToString()
-        assert private not in blob.read_bytes()
+        assert private not in service.blob(blob)
 
 
 SUPPORT = graph(

@@ -114,7 +114,7 @@ def test_a_file_groups_as_json_does_and_keeps_no_id(service, name):
     reply = service.post("/transfer-jobs?wait=60", data=fields, files={"file": rows.to_csv()})
     assert findings(ok(reply, 202)["report"]) == findings(expected)
     secrets = [word.encode(form) for word in ("SECRET", "secret") for form in ("utf-8", "utf-32le")]
-    assert not any(secret in blob.read_bytes() for blob in service.blobs() for secret in secrets)
+    assert not any(secret in service.blob(key) for key in service.blobs() for secret in secrets)
 
 
 @pytest.mark.parametrize("jitter", [0, 0.001])

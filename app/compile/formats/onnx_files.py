@@ -96,6 +96,8 @@ def _inspect(model: ModelProto) -> str | None:
         raise not_a_regressor("The ONNX model")
     if "Loop" in kinds:
         raise unsupported("A graph with a Loop, which might never end,")
+    if any(isinstance(part, onnx.SparseTensorProto) for part in parts):
+        raise unsupported("A graph with a sparse tensor, which might unpack to any size,")
     # skl2onnx scans over the training rows of neighbours and of Gaussian processes.
     holders = {"SVMRegressor", "CDist", *(["Scan"] if model.producer_name == "skl2onnx" else [])}
     return next((f"The operator {kind}" for kind in sorted(kinds & holders)), None)

@@ -1,11 +1,11 @@
-"""Where the API key comes from."""
+"""Where the first key comes from: a setting, or else a file in the store."""
 
 import os
 import secrets
 from contextlib import suppress
 
 from app.settings import Settings
-from app.storage.blobs import write_durably
+from app.storage.folder import write_durably
 
 
 def existing_key(settings: Settings) -> str | None:

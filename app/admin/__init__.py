@@ -1,0 +1,1 @@
+"""Looking after a service: its keys over HTTP, and its backups."""
