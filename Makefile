@@ -4,21 +4,22 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 INSTALLED := .venv/installed
 COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test lint test-servers faults lock kserve
+.PHONY: run test lint test-rest test-long lock kserve
 
 run: $(INSTALLED)
 	TAURHO_DEMO=true $(BIN)/taurho serve $(if $(PORT),--port $(PORT))
 
 test: $(INSTALLED)-dev
-	$(PYTEST)
+	$(PYTEST) -m "not slow"
 
-# These need PostgreSQL's programs, MinIO and docker-compose, which .ci/run installs.
-test-servers: $(INSTALLED)-dev
+# These two need PostgreSQL's programs, MinIO and docker-compose, which .ci/run installs.
+test-rest: $(INSTALLED)-dev
+	$(PYTEST) -m slow
 	$(PYTEST) --servers $(addprefix tests/,access admin cli deployment http jobs models storage)
 
-faults: $(INSTALLED)-dev
-	$(BIN)/pytest --full -s tests/jobs/test_faults.py
-	$(BIN)/pytest --full -s tests/jobs/test_faults.py --servers
+test-long: $(INSTALLED)-dev
+	$(BIN)/pytest --full -s tests/jobs/test_faults.py tests/http/test_schema.py
+	$(BIN)/pytest --full -s tests/jobs/test_faults.py tests/http/test_schema.py --servers
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check .

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 
+from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from starlette.routing import BaseRoute
@@ -69,7 +70,7 @@ async def _in_background(resources: Resources) -> AsyncIterator[None]:
             task.cancel()
 
 
-def create_app(resources: Resources) -> ASGIApp:
+def create_api(resources: Resources) -> FastAPI:
     app = FastAPIOffline(
         title="taurho",
         version=version("taurho"),
@@ -97,5 +98,9 @@ def create_app(resources: Resources) -> ASGIApp:
     app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
     problems.install(app)
     openapi.complete(app.openapi())
-    direct = Direct(app, [*predicting.routes, *inferring.routes])
+    return app
+
+
+def create_app(resources: Resources) -> ASGIApp:
+    direct = Direct(create_api(resources), [*predicting.routes, *inferring.routes])
     return Observe(RequireKey(direct, resources.keyring, OPEN_TO))

@@ -17,12 +17,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-LEFT_OUT = "needs PostgreSQL, an S3 server or docker-compose: `make test-servers`"
+LEFT_OUT = "needs PostgreSQL, an S3 server or docker-compose: `make test-rest`"
 
 
 def pytest_addoption(parser):
     parser.addoption("--servers", action="store_true", help="Keep stores in PostgreSQL and S3.")
-    parser.addoption("--full", action="store_true", help="Make the fault run at its full length.")
+    parser.addoption("--full", action="store_true", help="Make the fault run and the fuzzing long.")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -32,12 +32,21 @@ def pytest_collection_modifyitems(config, items):
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    if not config.getoption("--servers"):
-        terminalreporter.write_line("Left out: PostgreSQL and S3. `make test-servers` tries them.")
+    if config.getoption("markexpr") == "not slow":
+        terminalreporter.write_line(
+            "Left for `make test-rest`: PostgreSQL, S3, the compose file, several workers, "
+            "the fault run and Schemathesis."
+        )
 
 
 @pytest.fixture(scope="session")
 def postgresql():
+    with closing(PostgreSQL()) as server:
+        yield server
+
+
+@pytest.fixture
+def own_postgresql():
     with closing(PostgreSQL()) as server:
         yield server
 

@@ -16,7 +16,7 @@ import psutil
 from obstore.store import LocalStore, S3Store
 
 from app.settings import Settings
-from tests.servers import eventually, free_port
+from tests.servers import eventually, free_port, program
 
 COMMAND = str(Path(sys.executable).with_name("taurho"))
 KEY = "a-key-for-tests"
@@ -99,17 +99,16 @@ def taurho(folder, *arguments, **settings):
     return subprocess.run(argv, env=env, cwd=folder, capture_output=True, text=True, timeout=90)
 
 
-@contextlib.contextmanager
 def running(folder, *arguments, **settings):
-    """A taurho command, working in `folder`. Leaving the block kills it without warning."""
+    return started(folder, [COMMAND, *arguments], environment(folder, **settings))
+
+
+@contextlib.contextmanager
+def started(folder, argv, env):
+    """A command, working in `folder`. Leaving the block kills it without warning."""
     with (folder / "log").open("ab") as log:
         process = subprocess.Popen(
-            [COMMAND, *arguments],
-            env=environment(folder, **settings),
-            cwd=folder,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
+            argv, env=env, cwd=folder, stdout=log, stderr=log, start_new_session=True
         )
     try:
         yield process
@@ -156,6 +155,23 @@ class Service(httpx.Client):
 
     def blob(self, key):
         return bytes(self.files.get(key).bytes())
+
+    def database_bytes(self):
+        """SQLite's files as they are on disk, or PostgreSQL's rows."""
+        if url := self.settings.database_url:
+            return subprocess.check_output([program("pg_dump"), url.get_secret_value()])
+        return b"".join(path.read_bytes() for path in self.settings.store.glob("taurho.db*"))
+
+    def with_key(self, **fields):
+        """Another client, with a new key."""
+        other = Service(self.base_url.port, self.folder, self.process)
+        key = ok(self.post("/keys", json={"name": "for a test"} | fields), 201)["key"]
+        other.headers["Authorization"] = f"Bearer {key}"
+        return other
+
+    def ask_with(self, key, model, rows):
+        request, headers = {"model": model, "data": table(rows)}, {"Authorization": f"Bearer {key}"}
+        return self.post("/predict", json=request, headers=headers)
 
     def contents(self):
         """All that a refused request must leave as it was."""

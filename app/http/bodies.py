@@ -22,8 +22,10 @@ from app.tables import json_text
 from app.threads import by_size
 
 BYTES_A_CELL = 20
-# The arrays and objects that a body may have beside its rows.
-OTHER_CONTAINERS = 100_000
+# The fields that hold a value for each row of a table.
+ROWS = "data", "rows", "check", "target", "instances"
+FILES = "file", "check"
+MOST_OTHERS, FIELDS_MB = 100_000, 5
 
 
 class Body(BaseModel, extra="forbid", allow_inf_nan=False):
@@ -81,18 +83,49 @@ async def read_bytes(request: Request, limit: str) -> bytes:
 
 
 def parse_json(request: Request, body: bytes) -> Any:
+    is_large = len(body) > MOST_OTHERS
     # Parsed, a mass of brackets takes forty times its bytes.
-    settings = resources_of(request).settings
-    if json_text.has_more_containers(body, settings.max_json_rows + OTHER_CONTAINERS):
-        limit = settings.limit("max_json_rows")
-        raise Invalid("too_many_rows", f"The limit of rows in JSON is {limit}. Send a file.")
+    if is_large:
+        settings = resources_of(request).settings
+        if json_text.has_more_containers(body, settings.max_json_rows + MOST_OTHERS):
+            limit = settings.limit("max_json_rows")
+            raise Invalid("too_many_rows", f"The limit of rows in JSON is {limit}. Send a file.")
     try:
-        return json_text.parse(body.removeprefix(BOM_UTF8))
+        values = json_text.parse(body.removeprefix(BOM_UTF8))
     except ValueError as error:
         raise Invalid(
             "invalid_json",
             f"The body is not plain, valid JSON: {error}. To send a file, use a multipart form.",
         ) from None
+    if is_large:
+        _check_others(values)
+    return values
+
+
+def _check_others(body: object) -> None:
+    """Validation keeps an error for each bad value, which for millions would take minutes."""
+    count, waiting = 0, [body]
+    while waiting:
+        if isinstance(value := waiting.pop(), list | dict):
+            if (count := count + len(value)) > MOST_OTHERS:
+                raise _too_many_others()
+            waiting += (
+                value
+                if isinstance(value, list)
+                else (
+                    part
+                    for name, part in value.items()
+                    if name not in ROWS or isinstance(part, dict)
+                )
+            )
+
+
+def _too_many_others() -> TooLarge:
+    return TooLarge(
+        "too_large",
+        f"Beside its tables and files, a request may hold {MOST_OTHERS:,} values, and a form "
+        f"{FIELDS_MB} MB.",
+    )
 
 
 def validated(shape: type[Shape], values: object, *, strict: bool | None = True) -> Shape:
@@ -129,6 +162,13 @@ async def _fields(form: FormData, shape: type[Body]) -> dict[str, object]:
     """
     fields: dict[str, object] = {}
     streams = [f.alias for f in shape.model_fields.values() if f.annotation is UploadFile]
+    size = sum(
+        (value.size or 0) if isinstance(value, UploadFile) else len(value)
+        for name, value in form.multi_items()
+        if name not in FILES
+    )
+    if size > FIELDS_MB * MB:
+        raise _too_many_others()
     for name in form:
         values: list[Any] = [
             await value.read() if isinstance(value, UploadFile) and name not in streams else value
@@ -144,6 +184,7 @@ async def _fields(form: FormData, shape: type[Body]) -> dict[str, object]:
             fields[name] = _object(name, *values) if get_origin(annotation) is dict else values[0]
         else:
             raise Invalid("invalid_request", f"`{name[:80]}` is given more than once.")
+    _check_others(fields)
     return fields
 
 

@@ -181,7 +181,7 @@ def delete(store: Store, reference: Reference) -> None:
         connection.execute(
             models.delete().where(models.c.name == reference.name, models.c.version.in_(versions))
         )
-        # A job's report holds the measured values too.
+        # A job's report is drawn from the rows, and may quote them.
         made = jobs.c.model.in_([str(entry.reference) for entry in doomed])
         connection.execute(jobs.update().where(made).values(report=None))
         files = [blob for entry in doomed for blob in entry.manifest.blobs.values()]

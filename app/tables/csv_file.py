@@ -6,7 +6,7 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice, pairwise
+from itertools import chain, pairwise
 from typing import BinaryIO, Self
 
 import numpy as np
@@ -21,13 +21,15 @@ from app.settings import Settings
 from app.tables.headers import loosely
 from app.tables.sheet import Markers, Style, cell, check_size, no_rows
 from app.tables.text_cells import Marks, to_numbers, to_texts
-from app.tables.text_file import LONGEST_ROW, open_text, pieces, read
+from app.tables.text_file import LONGEST_ROW, count_lines, open_text, pieces, read
 
 SEPARATORS = ",;\t|"
 # A file that was saved again with another separator ends its rows in that one.
 BLANK = f" \xa0\r\n{SEPARATORS}"
 HEADER_LINES = 100
 SPARE_COLUMNS = 1000
+# For empty rows and for line breaks within cells.
+SPARE_LINES = 3_000_000
 PART_CHARACTERS = 2_000_000
 
 
@@ -47,6 +49,8 @@ class CsvSheet:
         self, file: BinaryIO, expected: Sequence[str], settings: Settings, title: str | None = None
     ) -> None:
         """With a `title`, the file is a worksheet's text, and separated by tabs."""
+        if (lines := count_lines(file)) > settings.max_file_rows + SPARE_LINES:
+            check_size(lines, "rows", "max_file_rows", settings)
         self._text, self._settings, self._marks = open_text(file), settings, Marks()
         self._is_plain = not file.tell() and self._text.encoding in ("ascii", "utf-8")
         self._origin = self._text.tell()
@@ -57,9 +61,13 @@ class CsvSheet:
         self._header, self.style = header, Style(marked=True)
 
     def _lines(self, count: int) -> list[str]:
-        """The first ones. Reading goes on from there."""
+        """The first ones, up to the length of the longest row. Reading goes on from there."""
         self._text.seek(self._origin)
-        return list(islice(iter(lambda: read(self._text, LONGEST_ROW, line=True), ""), count))
+        lines, room = list[str](), LONGEST_ROW
+        while len(lines) < count and (line := read(self._text, room, line=True)):
+            lines.append(line)
+            room -= len(line)
+        return lines
 
     def _bodies(self, size: int) -> Iterator[tuple[pa.Table, Indices]]:
         """The rows that are not empty, with their positions."""

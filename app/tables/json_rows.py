@@ -36,7 +36,7 @@ def _uncopied(table: Any, validate: Callable[[object], Any]) -> Any:
     rows = table.get("rows") if isinstance(table, dict) else table
     if isinstance(rows, np.ndarray):
         if rows.ndim != 2:
-            return validate(rows.tolist())  # Refuses it.
+            return validate(rows[:1].tolist())  # Refuses it.
         return NumberRows(None if rows is table else validate(table | {"rows": []}).columns, rows)
     if isinstance(rows, list) and len(rows) > MANY_ROWS:
         kinds = set(map(type, rows))

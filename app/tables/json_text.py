@@ -18,6 +18,8 @@ COMMAS = {b"[": re.compile(rb",(?=\s*\[)"), b"{": re.compile(rb",(?=\s*\{)")}
 COMMA = re.compile(rb",")
 # Up to the first size, arrays save no time. A parser holds Python's lock, so it gets the second.
 SMALL_BYTES, PIECE_BYTES = 4000, 250_000
+# The quick parser takes twenty times the bytes of a text of short numbers.
+LARGE_BYTES = 10_000_000
 # Between pieces, so that a small request can be answered whole, not a step at each turn.
 PAUSE_SECONDS = 0.0001
 # From here on a float cannot hold every whole number, which a category may be.
@@ -51,7 +53,8 @@ def has_more_containers(body: bytes, most: int) -> bool:
 
 
 def _at_once(text: bytes) -> Any:
-    return from_json(text) if (numbers := parse_numbers(text)) is None else numbers
+    numbers = parse_numbers(text) if len(text) <= LARGE_BYTES else None
+    return from_json(text) if numbers is None else numbers
 
 
 def _in_pieces(body: bytes, start: int, size: int) -> Any:
@@ -69,7 +72,9 @@ def _in_pieces(body: bytes, start: int, size: int) -> Any:
     for holder in _objects(values):
         for key in ARRAY_KEYS:
             if isinstance(rest := holder.get(key), list) and rest[:1] == [token]:
-                holder[key] = _joined([*pieces, _at_once(to_json(rest[1:]))])
+                del rest[0]
+                last = _at_once(to_json(rest)) if len(body) - at <= LARGE_BYTES else rest
+                holder[key] = _joined([*pieces, last])
                 return values
     raise ValueError("the array is no table")
 

@@ -19,6 +19,8 @@ from app.tables.text_cells import Marks, to_numbers, to_texts
 NUMBERS = pa.types.is_integer, pa.types.is_floating
 SPELT_BY_ARROW = *NUMBERS, pa.types.is_string, pa.types.is_large_string
 LONGEST_NUMBER = 100
+# A value in a list becomes a Python object.
+LISTED_BYTES = 64
 PART_CELLS = 200_000
 
 
@@ -41,10 +43,10 @@ class ParquetSheet:
             self.names: list[str] = [*self._ranges, *self._file.schema_arrow.names]
         if about.num_rows < 1:
             raise no_rows()
-        groups = map(about.row_group, range(about.num_row_groups))
-        sizes = sum(group.total_byte_size for group in groups), 8 * about.num_rows * len(self.names)
-        if max(sizes) > settings.max_unpacked_mb * MB:
+        if _unpacked_size(about) > settings.max_unpacked_mb * MB:
             raise too_large(settings)
+        # Its parts share this count of the bytes of text that they have spelt out.
+        self._settings, self._spelt = settings, [0]
         self.positions = np.arange(about.num_rows)
         self._marks, self._part = Marks(), None
 
@@ -60,6 +62,9 @@ class ParquetSheet:
     def cells(self) -> list[pa.ChunkedArray]:
         with _reading():
             columns = self._read(range(len(self.names)))
+            self._spelt[0] += sum(_spelt_size(c) for one in columns.values() for c in one.chunks)
+            if self._spelt[0] > self._settings.max_unpacked_mb * MB:
+                raise too_large(self._settings)
             return [_as_texts(columns[name]) for name in self.names]
 
     def _read(self, columns: Sequence[int]) -> dict[str, pa.ChunkedArray]:
@@ -93,6 +98,29 @@ class ParquetSheet:
     def texts(self, column: int) -> tuple[list[str], Indices]:
         with _reading():
             return to_texts(*self._flat([column]).values())
+
+
+def _unpacked_size(about: pq.FileMetaData) -> int:
+    """A value that is repeated may take no room in the file."""
+    groups = [about.row_group(at) for at in range(about.num_row_groups)]
+    size = 0
+    for at in range(about.num_columns):
+        column = about.schema.column(at)
+        if column.max_repetition_level:
+            size += sum(g.column(at).num_values for g in groups) * max(LISTED_BYTES, column.length)
+        size += about.num_rows * max(8, column.length)
+    return max(size, sum(group.total_byte_size for group in groups))
+
+
+def _spelt_size(cells: pa.Array) -> int:
+    """The bytes of its repeated texts, once each has its own."""
+    if pa.types.is_struct(cells.type):
+        return sum(map(_spelt_size, cells.flatten()))
+    if pa.types.is_nested(cells.type):
+        return _spelt_size(cells.values)
+    if not pa.types.is_dictionary(cells.type) or pa.types.is_primitive(cells.type.value_type):
+        return 0
+    return int(pc.sum(pc.binary_length(cells.dictionary).take(cells.indices), min_count=0).as_py())
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
+import numpy as np
 from bs4.dammit import EncodingDetector, UnicodeDammit
 
 from app.errors import Invalid
@@ -27,6 +28,16 @@ def open_text(file: BinaryIO) -> io.TextIOWrapper:
     if marked:
         read(text, 1)
     return text
+
+
+def count_lines(file: BinaryIO) -> int:
+    feeds = returns = 0
+    while sample := file.read(SAMPLE_BYTES):
+        codes = np.frombuffer(sample, np.uint8)
+        feeds += int(np.count_nonzero(codes == ord("\n")))
+        returns += int(np.count_nonzero(codes == ord("\r")))
+    file.seek(0)
+    return max(feeds, returns)
 
 
 def read(text: io.TextIOWrapper, size: int, *, line: bool = False) -> str:

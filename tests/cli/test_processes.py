@@ -55,6 +55,15 @@ def test_a_change_holds_in_every_process_once_it_is_reported(pair, name):
     assert reader.ask(job["model"], ROWS[:1]).status_code == 404
 
 
+def test_a_key_works_and_is_revoked_in_every_process_at_once(pair):
+    writer, reader = pair()
+    for _ in range(20):
+        made = ok(writer.post("/keys", json={"name": "brief"}), 201)
+        ok(reader.ask_with(made["key"], "partner", ROWS[:1]))
+        assert writer.delete(f"/keys/{made['id']}").status_code == 204
+        assert reader.ask_with(made["key"], "partner", ROWS[:1]).status_code == 401
+
+
 def test_metrics_add_up_over_processes(pair, name):
     one, other = pair()
     before = samples(one)

@@ -68,10 +68,15 @@ def test_one_names_jobs_keep_their_order_and_do_not_hold_up_others(service, name
     assert [service.wait(job)["model"] for job in (slow, quick)] == [f"{name}:1", f"{name}:2"]
 
 
-def test_a_job_that_kills_its_process_fails_alone(service, name):
-    service.register_callable(name, "crashes")
+@pytest.mark.parametrize(
+    ("function", "reason"), [("crashes", "status 9"), ("segfaults", "signal 11")]
+)
+def test_a_job_that_kills_its_process_fails_alone(service, name, function, reason):
+    service.register_callable(name, function)
     job = ok(service.submit("never", name, ROWS, wait=60), 202)
     assert (job["status"], job["error"]["code"]) == ("failed", "job_crashed")
+    assert reason in job["error"]["detail"]
+    eventually(lambda: service.log().count(f'"job crashed","job":"{job["id"]}"') == 3)
     service.fit(name, "partner", ROWS)
 
 

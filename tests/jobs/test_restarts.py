@@ -1,5 +1,6 @@
 import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -15,7 +16,7 @@ def worker_of(child):
 
 @pytest.mark.parametrize(
     ("send", "number"),
-    [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGTERM), (os.killpg, signal.SIGINT)],
+    [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)],
 )
 def test_accepted_jobs_finish_once_after_a_stop(tmp_path, send, number):
     with serve(tmp_path) as service:
@@ -33,10 +34,12 @@ def test_accepted_jobs_finish_once_after_a_stop(tmp_path, send, number):
         assert len(service.blobs()) == 8
 
 
+@pytest.mark.slow
 def test_clean_stops_do_not_count_against_a_job(tmp_path):
     with serve(tmp_path, "--no-worker") as service:
         service.register_callable("held", "held")
         job = ok(service.submit("lab", "held", ROWS), 202)
+        assert ok(service.get(f"/transfer-jobs/{job['id']}?wait=0.3"))["status"] == "queued"
         for _ in range(3):
             with running(tmp_path, "worker") as worker:
                 service.held_child()
@@ -48,6 +51,7 @@ def test_clean_stops_do_not_count_against_a_job(tmp_path):
             assert service.wait(job)["model"] == "lab:1"
 
 
+@pytest.mark.slow
 def test_serve_replaces_a_dead_worker(tmp_path):
     with serve(tmp_path) as service:
         service.register_callable("held", "held")
@@ -59,11 +63,17 @@ def test_serve_replaces_a_dead_worker(tmp_path):
         assert service.wait(job)["model"] == "lab:1"
 
 
-def test_a_job_waits_for_a_worker_that_runs_apart(tmp_path):
+def test_sigterm_answers_those_who_wait_and_lets_requests_and_jobs_end(tmp_path):
+    with serve(tmp_path, drain_seconds=30) as service, ThreadPoolExecutor() as pool:
+        service.register_callable("held", "held")
+        waiting = pool.submit(service.submit, "lab", "held", ROWS, wait=60)
+        service.held_child()
+        asking = pool.submit(service.ask, "held", ROWS)
+        assert service.held_child() == service.process.pid
+        service.process.terminate()
+        assert ok(waiting.result(), 202)["status"] == "running"
+        (tmp_path / "go").touch()
+        ok(asking.result())
+        assert service.process.wait(30) == 0
     with serve(tmp_path, "--no-worker") as service:
-        service.register_callable("wave", "wave")
-        job = ok(service.submit("lab", "wave", ROWS, wait=0.3), 202)
-        assert job["status"] == "queued"
-        with running(tmp_path, "worker", "--heartbeat", "alive"):
-            assert service.wait(job)["model"] == "lab:1"
-            eventually((tmp_path / "alive").exists)
+        ok(service.ask("lab", ROWS))

@@ -11,10 +11,10 @@ from app.models.cache import ModelCache
 from app.models.manifest import GraphManifest
 from app.models.references import Reference
 from app.models.served import ServedModels
-from app.settings import Settings
 from app.storage.changes import Changes, changing
 from app.storage.migrate import open_store
 from app.tables.columns import number_columns
+from tests.service import store_settings
 
 
 def publish(store, shift):
@@ -27,7 +27,7 @@ def publish(store, shift):
 @pytest.fixture
 def racing(tmp_path, monkeypatch):
     """A cache over versions 1 and 2, where 2 is deleted just before its blob is read."""
-    settings = Settings(store=tmp_path, database_url=None)
+    settings = store_settings(tmp_path)
     store = open_store(settings)
     for version in 1, 2:
         publish(store, version)
@@ -55,7 +55,7 @@ def test_a_name_then_means_the_version_before(racing):
 def counted(tmp_path, monkeypatch):
     """Room for three of ten small models, and the list of those that were loaded."""
     settings, loads, read = (
-        Settings(store=tmp_path, database_url=None, cache_mb=4),
+        store_settings(tmp_path, cache_mb=4),
         [],
         catalogue.find,
     )
@@ -94,3 +94,11 @@ def test_a_model_that_made_room_is_freed_at_once(counted):
     for version in 2, 3, 4:
         models.cache.get(Reference("m", version))
     assert first() is None
+
+
+def test_a_deleted_model_leaves_memory_at_the_next_round(counted):
+    models, _ = counted
+    kept, deleted = (weakref.ref(models.cache.get(Reference("m", n)).model) for n in (1, 2))
+    catalogue.delete(models.cache._store, Reference("m", 2))
+    asyncio.run(models.survey())
+    assert (kept() is None, deleted() is None) == (False, True)

@@ -1,6 +1,10 @@
 """Sources for tests. They run in the service, whose working directory is the test's folder."""
 
+import ctypes
+import multiprocessing
 import os
+import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -61,3 +65,30 @@ def explodes(rows):
 
 def mostly_undefined(rows):
     return np.where(np.arange(len(rows)) < 2, 1.0, np.nan)
+
+
+def kills_its_worker(rows):
+    os.kill(multiprocessing.parent_process().pid, signal.SIGKILL)
+    time.sleep(60)
+
+
+def segfaults(rows):
+    signal.raise_signal(signal.SIGSEGV)
+
+
+def stuck(rows):
+    """Starts a program, says which, and then never lets go of Python's lock."""
+    program = subprocess.Popen(["sleep", "300"])
+    Path("held").write_text(str(program.pid))
+    ctypes.PyDLL(None).sleep(300)
+
+
+def slow(rows):
+    time.sleep(0.3)
+    return wave(rows)
+
+
+def wave_or_fails(rows):
+    if rows[:, 2].max() > 1e4:
+        raise OverflowError
+    return wave(rows) + np.where(rows[:, 2] > 100, 1e9, 0)
