@@ -9,6 +9,7 @@ import typer
 
 from app.cli import keys
 from app.cli.context import existing_store, in_a_line, read_settings
+from app.cli.summarize import summarize
 
 if TYPE_CHECKING:
     from app.settings import Settings
@@ -20,6 +21,7 @@ cli = typer.Typer(
     pretty_exceptions_enable=False,
 )
 cli.add_typer(keys.cli, name="keys")
+cli.command()(summarize)
 
 
 def _set_up_service() -> "Settings":

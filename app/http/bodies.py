@@ -23,8 +23,8 @@ from app.threads import by_size
 
 BYTES_A_CELL = 20
 # The fields that hold a value for each row of a table.
-ROWS = "data", "rows", "check", "target", "instances"
-FILES = "file", "check"
+ROWS = "data", "unlabelled", "rows", "check", "target", "instances"
+FILES = "file", "unlabelled", "check"
 MOST_OTHERS, FIELDS_MB = 100_000, 5
 
 

@@ -16,13 +16,15 @@ Offset = Annotated[int, Query(ge=0, le=1_000_000_000)]
 class ModelView(BaseModel):
     name: str
     version: int
-    kind: str = Field(description="`graph`, `callable`, `remote` or `transferred`.")
+    kind: str = Field(
+        description="`graph`, `summary`, `callable`, `remote`, `adapted` or `transferred`."
+    )
     features: list[str] | None = Field(description="Its columns, or null if they have no names.")
     feature_count: int
     sources: list[str]
     aliases: list[str] = []
     origin: str | None = Field(description="What a source was made from.")
-    target: str | None = Field(description="The column that a transferred model predicts.")
+    target: str | None = Field(description="The column that it predicts, if that is known.")
     notes: list[str]
     created_at: datetime
 

@@ -28,6 +28,8 @@ WITH_SOURCES, WITHOUT_SOURCES, LEARNERS = 0.65, 0.2, 0.15
 SKEWED, ON_LOGARITHM = 0.3, 0.3
 # Of several sources, processes that read one each share this much of the first prior weight.
 SINGLY = 0.4
+# A source that was adapted to these very rows has this prior weight as it is, beside all those.
+AS_IT_IS = 3.0
 COARSE_TAUS = (0, 0.4, 0.8)
 # On fewer rows a network adds nothing to the processes.
 NETWORK_ROWS = 200
@@ -45,7 +47,10 @@ def auto_grid(
 
 def auto(sample: Sample, grid: Grid, *, rescale: bool, seed: int, progress: Progress) -> Transfer:
     guard = Guard.fit(sample.x, sample.y, sample.sources)
-    sample = replace(sample, sources=guard.apply(sample.x, sample.sources)[1])
+    if sample.by_fold is None:
+        sample = replace(sample, sources=guard.apply(sample.x, sample.sources)[1])
+    else:
+        guard = guard.trusting(sample.by_fold)
     search, chains = Search(sample, grid, rescale=rescale, seed=seed), _chains(sample, seed)
     run_all([*(chain.steps for chain in chains), *search.tasks], progress)
     y, learners = sample.y, range(len(grid.learners))
@@ -57,7 +62,13 @@ def auto(sample: Sample, grid: Grid, *, rescale: bool, seed: int, progress: Prog
 
     each = [LEARNERS / len(learners)] * len(learners)
     held_out = [chain.held_out for chain in chains] + blends
-    weights, average = _weigh(sample, tamed, held_out, [*chains.values(), *each])
+    parts: list[Chain | Cell] = [*chains, *map(search.best, learners)]
+    priors = [*chains.values(), *each]
+    if sample.by_fold is not None:
+        parts.append(Cell(0, 0, 1))
+        held_out.append(search.source)
+        priors.append(AS_IT_IS)
+    weights, average = _weigh(sample, tamed, held_out, priors)
     alone = {chain: prior for chain, prior in chains.items() if not chain.sources}
     _, without = _weigh(
         sample,
@@ -66,7 +77,6 @@ def auto(sample: Sample, grid: Grid, *, rescale: bool, seed: int, progress: Prog
         [*(prior / WITHOUT_SOURCES * (1 - LEARNERS) for prior in alone.values()), *each],
     )
 
-    parts: list[Chain | Cell] = [*chains, *map(search.best, learners)]
     errors = [rmse(y - predictions) for predictions in held_out]
     main, plain = next(iter(chains)), next(iter(alone))
     singly = [chain for chain in chains if 1 == len(chain.sources) < len(main.sources)]

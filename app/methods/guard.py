@@ -1,6 +1,6 @@
 """Keeps one wild input, a feature or a source that explodes, from making a wild prediction."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -19,6 +19,8 @@ SPIKY_TABLE = 0.1
 NEAR, FAR = 0.25, 3.0
 # A training value this many median deviations out is suspect.
 SUSPECT = 12
+# A trusted source is believed this many times its size away.
+TRUSTED = 1000
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,12 @@ class Guard:
             slopes=per_unit.T,
             intercepts=np.array(intercepts) - per_unit @ scaler.centre,
         )
+
+    def trusting(self, source: Matrix) -> Self:
+        """For one source that is a line or is bounded, and so cannot explode."""
+        span = np.ptp(source) + np.abs(source).max()
+        wide = np.array([[source.min() - TRUSTED * span], [source.max() + TRUSTED * span]])
+        return replace(self, source_range=wide, exploded=np.array([False]))
 
     @cached_property
     def _free(self) -> Matrix:

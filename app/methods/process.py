@@ -126,17 +126,27 @@ class Chain:
 
     @property
     def steps(self) -> Task:
-        burn_in = partial(self._advance, self._folds[0][0], BURN_IN)
-        return [burn_in, *(partial(self._visit, *fold) for fold in self._folds), self._finish]
+        return [self._burn_in, *(partial(self._visit, *fold) for fold in self._folds), self._finish]
+
+    def _burn_in(self) -> None:
+        train, test = self._folds[0]
+        self._advance(self._z_without(test), train, BURN_IN)
+
+    def _z_without(self, test: Indices) -> Matrix:
+        sample = self._sample
+        if sample.by_fold is None:
+            return self._z
+        return self._inputs.apply(np.c_[sample.x, sample.sources_without(test)[:, self.sources]])
 
     def _visit(self, train: Indices, test: Indices) -> None:
-        path = self._advance(train, max(2 * THINNING, STEPS // len(self._folds)))
+        z = self._z_without(test)
+        path = self._advance(z, train, max(2 * THINNING, STEPS // len(self._folds)))
         self._path.append(path[::-THINNING][::-1].copy())
         draws = min(-(-HELD_OUT_DRAWS // len(self._folds)), SOLVE_BUDGET // len(train) ** 2)
         kernel, at = self._draws(path, draws), self._some(train, MOST_ROWS)
-        self.held_out[test] = self._condition(kernel, self._z, at).predict(self._z[test])
+        self.held_out[test] = self._condition(kernel, z, at).predict(z[test])
         if self._control:
-            z = self._z * (np.arange(self._z.shape[1]) < self._sample.x.shape[1])
+            z = z * (np.arange(z.shape[1]) < self._sample.x.shape[1])
             self.unaided[test] = self._condition(kernel, z, at).predict(z[test])
 
     def _finish(self) -> None:
@@ -164,14 +174,14 @@ class Chain:
         kernel = self.mean_kernel
         return float((kernel.noise_at(self._z).mean() + kernel.group[0]) * self._target.spread**2)
 
-    def _advance(self, rows: Indices, steps: int) -> Matrix:
+    def _advance(self, z: Matrix, rows: Indices, steps: int) -> Matrix:
         """Past `batch` rows, the chain takes a new sample of them every few steps."""
         batch = int(np.clip(len(self._y) // 8, *BATCH_ROWS))
         groups = self._sample.groups if self._offsets else np.full(len(self._y), -1)
         kicks, path = self._rng.standard_normal((steps, self._state.shape[1])), []
         for some in np.array_split(kicks, 1 if len(rows) <= batch else steps // BATCH_STEPS):
             at = self._some(rows, batch)
-            seen = self._z[at], self._y[at], groups[at], len(self.sources), len(at) / len(rows)
+            seen = z[at], self._y[at], groups[at], len(self.sources), len(at) / len(rows)
             path.append(langevin.advance(self._state, self._belief, *seen, some))
         return np.vstack(path)
 

@@ -60,15 +60,16 @@ class Search:
         self._learnt = [{tau: np.empty_like(sample.y) for tau in [*taus, 0]} for taus in grid.taus]
         self.tasks: list[Task] = []
         for train, test in splits(sample.folds):
-            scale = SourceScale.fit(sample.sources[train], sample.y[train], rescale=rescale)
-            self.source[test] = scale.apply(sample.sources[test])
+            sources = sample.sources_without(test)
+            scale = SourceScale.fit(sources[train], sample.y[train], rescale=rescale)
+            self.source[test] = scale.apply(sources[test])
             for learner in range(len(grid.learners)):
                 self.tasks.append([partial(self._hold_out, learner, train, test, scale)])
 
     def _fit(
-        self, learner: int, rows: Indices, scale: SourceScale, taus: Sequence[float]
+        self, learner: int, rows: Indices, source: Vector, taus: Sequence[float]
     ) -> Iterator[Regressor]:
-        x, y, source = self.sample.x[rows], self.sample.y[rows], scale.apply(self.sample.sources)
+        x, y = self.sample.x[rows], self.sample.y[rows]
         features, target = Standardiser.fit(x), Standardiser.fit(y, constant_spread=1)
         targets = np.array([target.apply(transformed_target(y, source[rows], tau)) for tau in taus])
         for fitted in self.grid.learners[learner].fit(features.apply(x), targets, self._seed):
@@ -76,12 +77,14 @@ class Search:
 
     def _hold_out(self, learner: int, train: Indices, test: Indices, scale: SourceScale) -> None:
         learnt = self._learnt[learner]
-        regressors = self._fit(learner, train, scale, list(learnt))
+        source = scale.apply(self.sample.sources_without(test))
+        regressors = self._fit(learner, train, source, list(learnt))
         for predictions, regressor in zip(learnt.values(), regressors, strict=True):
             predictions[test] = regressor.predict(self.sample.x[test])
 
     def refit(self, cell: Cell) -> Regressor:
-        return next(self._fit(cell.learner, np.arange(len(self.source)), self.scale, [cell.tau]))
+        source = self.scale.apply(self.sample.sources)
+        return next(self._fit(cell.learner, np.arange(len(source)), source, [cell.tau]))
 
     def held_out(self, cell: Cell) -> Vector:
         return blend(self._learnt[cell.learner][cell.tau], self.source, cell.rho)

@@ -2,6 +2,7 @@
 
 import threading
 from collections import OrderedDict
+from dataclasses import replace
 from weakref import WeakValueDictionary
 
 from app.models import catalogue
@@ -9,7 +10,15 @@ from app.models.catalogue import Entry
 from app.models.drift import Watch
 from app.models.function import FunctionModel
 from app.models.graph import open_source
-from app.models.manifest import CallableManifest, GraphManifest, RemoteManifest, TransferredManifest
+from app.models.manifest import (
+    ADAPTED,
+    CallableManifest,
+    GraphManifest,
+    Manifest,
+    OneGraph,
+    RemoteManifest,
+    TransferredManifest,
+)
 from app.models.protocol import Loaded, Model
 from app.models.references import Reference
 from app.models.remote.endpoint import Address, Endpoint
@@ -17,10 +26,13 @@ from app.models.remote.model import RemoteModel
 from app.models.training import Training
 from app.models.transferred import TransferredModel
 from app.settings import MB, Settings
+from app.storage.blobs import Blob
 from app.storage.store import Store
 
 # A session takes several times its graph's bytes.
 COPIES, OVERHEAD = 8, MB
+# Predicting does without these blobs.
+UNSERVED = "summary", "components", "unlabelled"
 
 
 class ModelCache:
@@ -82,14 +94,18 @@ class ModelCache:
 
     def _load(self, exact: Reference) -> Loaded:
         entry = catalogue.find(self._store, exact)
-        sources = [self.get(Reference.parse(one)) for one in entry.manifest.source_references]
-        return Loaded(exact, entry.manifest, self._open(entry, sources), sources)
+        sources = [self.get(Reference.parse(one)) for one in entry.manifest.called]
+        if isinstance(manifest := entry.manifest, TransferredManifest) and manifest.summaries:
+            columns = manifest.columns[: len(manifest.sources[0].columns)]
+            inner = GraphManifest(columns=columns, blobs={"graph": manifest.blobs[ADAPTED]})
+            sources = [Loaded(exact, inner, self._open(replace(entry, manifest=inner), []), [])]
+        return Loaded(exact, manifest, self._open(entry, sources), sources)
 
     def _open(self, entry: Entry, sources: list[Loaded]) -> Model:
         manifest, settings = entry.manifest, self._settings
-        blobs = {name: entry.read(self._store, name) for name in manifest.blobs}
+        blobs = {name: entry.read(self._store, name) for name in _served(manifest)}
         match manifest:
-            case GraphManifest():
+            case OneGraph():
                 return open_source(blobs["graph"], manifest, settings)
             case CallableManifest():
                 return FunctionModel(manifest.callable, settings)
@@ -111,5 +127,9 @@ class ModelCache:
         return self.watches.setdefault(entry.reference, watch)
 
 
+def _served(manifest: Manifest) -> dict[str, Blob]:
+    return {name: blob for name, blob in manifest.blobs.items() if name not in UNSERVED}
+
+
 def _size(loaded: Loaded) -> int:
-    return OVERHEAD + COPIES * sum(blob.size for blob in loaded.manifest.blobs.values())
+    return OVERHEAD + COPIES * sum(blob.size for blob in _served(loaded.manifest).values())

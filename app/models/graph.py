@@ -12,7 +12,7 @@ from app.errors import Invalid
 from app.methods.arrays import Matrix, Vector
 from app.models.bounds import Bounds
 from app.models.gathering import Gatherer
-from app.models.manifest import GraphManifest
+from app.models.manifest import OneGraph
 from app.settings import Settings
 from app.threads import INLINE_CELLS, on_all_cores
 
@@ -105,6 +105,6 @@ class GraphModel:
         return rows
 
 
-def open_source(graph: bytes, manifest: GraphManifest, settings: Settings) -> GraphModel:
+def open_source(graph: bytes, manifest: OneGraph, settings: Settings) -> GraphModel:
     bounds = Bounds.of(settings) if manifest.foreign else None
     return GraphModel(graph, manifest.batch_rows, manifest.foreign, bounds)

@@ -4,8 +4,19 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, TypeAdapter
 
+from app.methods.spaces import Preparation
 from app.storage.blobs import Blob
 from app.tables.columns import Column
+
+# In place of a version: the source that a transferred model holds itself.
+ADAPTED = "adapted"
+
+
+class SourceColumns(BaseModel, frozen=True):
+    model: str
+    """An exact version."""
+    columns: list[str]
+    """The user's names for the source's columns, in the source's order."""
 
 
 class BaseManifest(BaseModel, frozen=True):
@@ -21,14 +32,22 @@ class BaseManifest(BaseModel, frozen=True):
     notes: list[str] = []
     holds_rows: bool = False
     """Whether its graph holds rows that it was fitted on."""
+    summaries: list[SourceColumns] = []
+    """Those that it was adapted from. Its first columns are then theirs, and its blob `components`
+    holds a `spaces.Readout`."""
 
     @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
     @property
-    def source_references(self) -> list[str]:
+    def called(self) -> list[str]:
+        """The stored models that it needs in order to predict."""
         return []
+
+    @property
+    def source_references(self) -> list[str]:
+        return [*self.called, *(summary.model for summary in self.summaries)]
 
     @property
     def rename(self) -> dict[str, str]:
@@ -39,21 +58,56 @@ class BaseManifest(BaseModel, frozen=True):
         return []
 
 
+class FromJob(BaseManifest, frozen=True):
+    options: dict[str, Any]
+    """Those of its job."""
+
+    @property
+    def rename(self) -> dict[str, str]:
+        return dict(self.options["rename"])
+
+    @property
+    def missing_values(self) -> list[float | str]:
+        return list(self.options["missing_values"])
+
+
 class Usual(BaseModel, frozen=True):
     centre: float
     spread: float
 
 
-class GraphManifest(BaseManifest, frozen=True):
+class OneGraph(BaseManifest, frozen=True):
     """The blob `graph` takes `features`."""
 
-    kind: Literal["graph"] = "graph"
     usual: dict[int, Usual] = {}
     """By a column's position: what the model's own scaler expects of it."""
     batch_rows: int | None = None
     """The most that it takes at once."""
     foreign: bool = False
     """Whether it is a user's own graph, for which even one row may take long."""
+
+
+class GraphManifest(OneGraph, frozen=True):
+    kind: Literal["graph"] = "graph"
+
+
+class SummaryManifest(OneGraph, frozen=True):
+    """The blob `summary` is a `summary_file.SummaryFile`."""
+
+    kind: Literal["summary"] = "summary"
+    preparation: Preparation
+    rbf: str | None
+    """A digest of its RBF map."""
+
+    @property
+    def normalised_width(self) -> int:
+        return len(self.columns) * self.preparation.snv
+
+
+class AdaptedManifest(OneGraph, FromJob, frozen=True):
+    """Made from summaries without any label of the target."""
+
+    kind: Literal["adapted"] = "adapted"
 
 
 class CallableManifest(BaseManifest, frozen=True):
@@ -83,19 +137,16 @@ class RemoteManifest(BaseManifest, frozen=True):
     batch_rows: int
 
 
-class SourceUse(BaseModel, frozen=True):
-    model: str
-    """An exact version."""
-    columns: list[str]
-    """The transferred model's names for the source's columns, in the source's order."""
+class SourceUse(SourceColumns, frozen=True):
     weight: float
 
 
-class TransferredManifest(BaseManifest, frozen=True):
+class TransferredManifest(FromJob, frozen=True):
     """Predicts (1 − rho)·learner + rho·(source_intercept + Σ weight·source).
 
     The blob `graph` gives the learner from `features`, encoded, and from `sources`, a column each.
-    The blob `arrays` is a `training.Training`.
+    The blob `arrays` is a `training.Training`. With `summaries`, its one source is the graph in the
+    blob `adapted`, and the blob `unlabelled` keeps those rows for a refit.
     """
 
     kind: Literal["transferred"] = "transferred"
@@ -103,23 +154,20 @@ class TransferredManifest(BaseManifest, frozen=True):
     sources: list[SourceUse]
     source_intercept: float
     rho: float
-    options: dict[str, Any]
-    """Those of its job, for a refit."""
     sample_id: str | None = None
     """The column that told its samples apart."""
 
     @property
-    def source_references(self) -> list[str]:
-        return [source.model for source in self.sources]
-
-    @property
-    def rename(self) -> dict[str, str]:
-        return dict(self.options["rename"])
-
-    @property
-    def missing_values(self) -> list[float | str]:
-        return list(self.options["missing_values"])
+    def called(self) -> list[str]:
+        return [] if self.summaries else [source.model for source in self.sources]
 
 
-Manifest = GraphManifest | CallableManifest | RemoteManifest | TransferredManifest
+Manifest = (
+    GraphManifest
+    | SummaryManifest
+    | AdaptedManifest
+    | CallableManifest
+    | RemoteManifest
+    | TransferredManifest
+)
 MANIFEST: TypeAdapter[Manifest] = TypeAdapter(Annotated[Manifest, Field(discriminator="kind")])

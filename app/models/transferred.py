@@ -16,7 +16,7 @@ from app.methods.uncertainty import Uncertainty
 from app.models.drift import Watch
 from app.models.gathering import Gatherer
 from app.models.graph import GraphModel
-from app.models.manifest import GraphManifest, TransferredManifest
+from app.models.manifest import OneGraph, TransferredManifest
 from app.models.protocol import Loaded, Model
 from app.models.training import Training
 from app.tables.columns import Projection, with_names
@@ -80,7 +80,7 @@ class TransferredModel:
         self._range = low - RANGE_MARGIN * (high - low), high + RANGE_MARGIN * (high - low)
         self._categories = [at for at, c in enumerate(manifest.columns) if c.type == "category"]
         # A row's fault in a callable, an endpoint or a foreign graph would fail the others too.
-        is_ours = all(isinstance(m := s.manifest, GraphManifest) and not m.foreign for s in sources)
+        is_ours = all(isinstance(m := s.manifest, OneGraph) and not m.foreign for s in sources)
         self._gather = Gatherer(Parts.cut) if is_ours else None
 
     async def explain(self, rows: Matrix) -> Parts:

@@ -11,7 +11,7 @@ from app.methods.arrays import Matrix
 from app.methods.encoding import typical_rows
 from app.models.cache import ModelCache
 from app.models.graph import GraphModel
-from app.models.manifest import GraphManifest, TransferredManifest
+from app.models.manifest import OneGraph, TransferredManifest
 from app.models.protocol import Loaded
 from app.models.references import Reference
 from app.models.transferred import BATCH_ROWS, TransferredModel
@@ -30,7 +30,7 @@ def export(settings: Settings, model: str, allow_training_data: bool) -> list[by
     store = Store(settings)
     loaded = ModelCache(store, settings).get(Reference.parse(model))
     parts, manifest = _parts(loaded), loaded.manifest
-    graphs = [part.manifest for part in parts if isinstance(part.manifest, GraphManifest)]
+    graphs = [part.manifest for part in parts if isinstance(part.manifest, OneGraph)]
     holders = [str(part.reference) for part in parts if part.manifest.holds_rows]
     if holders and not allow_training_data:
         raise Invalid(
@@ -70,9 +70,9 @@ def _refusal(model: object, cause: str) -> Invalid:
 
 def _parts(loaded: Loaded) -> list[Loaded]:
     manifest = loaded.manifest
-    if not isinstance(manifest, GraphManifest | TransferredManifest):
+    if not isinstance(manifest, OneGraph | TransferredManifest):
         raise _refusal(f"The {manifest.kind} source {loaded.reference}", "It has no graph here.")
-    if isinstance(manifest, GraphManifest) and manifest.foreign and manifest.batch_rows == 1:
+    if isinstance(manifest, OneGraph) and manifest.foreign and manifest.batch_rows == 1:
         raise _refusal(f"The source {loaded.reference}", "Its graph takes only one row at a time.")
     return [loaded, *(part for source in loaded.sources for part in _parts(source))]
 

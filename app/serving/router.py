@@ -1,17 +1,22 @@
 """/predict and /models."""
 
+import asyncio
+
 from fastapi import APIRouter, Request, Response
 
 from app.errors import Invalid
 from app.http.bodies import read_body, read_form
 from app.http.openapi import request_body
 from app.http.resources import resources_of
+from app.http.rows import FormRows, JsonRows
 from app.http.views import Limit, ModelView, Offset, Ref
 from app.models import aliases, catalogue
 from app.models.references import Name, Reference
 from app.serving import batch, replies, scores, service, suggestions
+from app.serving.components import components_of
 from app.serving.schemas import (
     BatchForm,
+    Components,
     ModelDetail,
     ModelList,
     PredictForm,
@@ -70,6 +75,19 @@ async def suggest(request: Request, ref: Ref) -> Suggestions:
     """Choose which of these candidate rows to measure next."""
     body = await read_body(request, SuggestJson, SuggestForm, limit="max_table_mb")
     return await suggestions.suggest(resources_of(request), ref, body)
+
+
+@router.post(
+    "/models/{ref}/components",
+    response_model=Components,
+    openapi_extra=request_body(JsonRows, FormRows, example={"data": [ROW]}, form={}),
+)
+async def components(request: Request, ref: Ref) -> Response:
+    """The transfer components (TCA) of these rows, for a model made from summaries."""
+    body = await read_body(request, JsonRows, FormRows, limit="max_table_mb")
+    model, found = await asyncio.to_thread(components_of, resources_of(request), ref, body)
+    reply = replies.to_json({"model": str(model), "components": found})
+    return Response(reply, media_type="application/json")
 
 
 @router.post(

@@ -76,6 +76,11 @@ class Suggestions(BaseModel):
     predictions: list[float] = Field(description="For those rows.")
 
 
+class Components(BaseModel):
+    model: str
+    components: list[list[float]] = Field(description="For each row, the first component first.")
+
+
 class ScoreRequest(Body):
     interval: float = Field(
         USUAL_LEVEL, gt=0, lt=1, description="The level whose coverage is counted."

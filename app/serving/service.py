@@ -14,7 +14,7 @@ from app.http import metrics, observe
 from app.http.resources import Resources
 from app.http.rows import FormRows, JsonRows, read_rows
 from app.methods.intervals import rows_needed
-from app.models.manifest import Manifest
+from app.models.manifest import ADAPTED, Manifest
 from app.models.protocol import Loaded, check_predictions
 from app.models.references import Reference
 from app.models.transferred import TransferredModel
@@ -91,7 +91,8 @@ async def answer(loaded: Loaded, table: Frame, level: float | None, *, explain: 
 
 def transferred(loaded: Loaded, lacks: str) -> TransferredModel:
     if not isinstance(loaded.model, TransferredModel):
-        raise Invalid("not_transferred", f"{loaded.reference} is a source, with {lacks}.")
+        kind = "was adapted without labels" if loaded.manifest.summaries else "is a source"
+        raise Invalid("not_transferred", f"{loaded.reference} {kind}, with {lacks}.")
     return loaded.model
 
 
@@ -125,7 +126,7 @@ def _flag_gaps(found: Answer, table: Frame) -> None:
 
 
 def _flag_outside(found: Answer, manifest: Manifest, cells: Any) -> None:
-    width, sources = len(manifest.columns), manifest.source_references
+    width, sources = len(manifest.columns), manifest.called or [ADAPTED]
     found.arrays["outside"] = cells.any(axis=1)
     _warn(found, cells[:, :width], manifest.names, "lie outside the labelled rows' range of {}")
     whose = "{}" if caller.is_owner() else "a source"

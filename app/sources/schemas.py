@@ -49,7 +49,7 @@ class SourceRequest(Body):
 class SourceFile(SourceRequest):
     file: File = Field(
         description="A regressor: from scikit-learn as .joblib, .pkl or .skops, in ONNX, or as "
-        "XGBoost or LightGBM saves it."
+        "XGBoost or LightGBM saves it. Or a summary, from `taurho summarize`."
     )
     features: ColumnNames | None = Field(
         None, description="The columns' names in the model's order, if the file has none."

@@ -10,7 +10,7 @@ from app.models import catalogue
 from app.models.catalogue import Entry
 from app.models.function import FunctionModel
 from app.models.graph import open_source
-from app.models.manifest import CallableManifest, GraphManifest, Manifest
+from app.models.manifest import CallableManifest, GraphManifest, Manifest, SummaryManifest
 from app.models.remote.endpoint import Endpoint
 from app.models.remote.model import RemoteModel
 from app.sources import remote
@@ -22,6 +22,7 @@ from app.tables.columns import Column, trial_rows
 from app.tables.headers import loosely
 from app.tables.sheet import as_text
 
+FromFile = GraphManifest | SummaryManifest
 Made = tuple[Manifest, dict[str, bytes]]
 """A manifest, and the contents of its blobs."""
 
@@ -40,7 +41,7 @@ async def _from_file(resources: Resources, request: SourceFile) -> Made:
     settings = resources.settings
     wishes = request.model_dump(include={"features", "output", "categories", "allow_training_data"})
     try:
-        described, graph, doubt = await resources.children.call(
+        described, doubt, graph, moments = await resources.children.call(
             "app.sources.upload:compile_upload",
             request.file,
             wishes,
@@ -54,17 +55,18 @@ async def _from_file(resources: Resources, request: SourceFile) -> Made:
         raise Invalid(
             "corrupt_model", "The process that opened the file crashed. It is damaged or too large."
         ) from None
-    manifest = _as_described(GraphManifest.model_validate_json(described), request)
+    shape: type[FromFile] = SummaryManifest if moments else GraphManifest
+    manifest = _as_described(shape.model_validate_json(described), request)
     check = await _check_of(resources, request, manifest.columns, manifest.named)
     if doubt:
         require_check(check, doubt.decode())
     if check:
         model = await asyncio.to_thread(open_source, graph, manifest, settings)
         await check.compare(model)
-    return manifest, {"graph": graph}
+    return manifest, {"graph": graph} | ({"summary": moments} if moments else {})
 
 
-def _as_described(manifest: GraphManifest, request: SourceFile) -> GraphManifest:
+def _as_described(manifest: FromFile, request: SourceFile) -> FromFile:
     """With what the user has said of its columns."""
     features = request.features or manifest.names
     if manifest.named and features != manifest.names:

@@ -2,26 +2,37 @@
 
 from typing import Any
 
-from app.compile.compiled import WAY_OUT, Predict, Wishes
+from app.compile.compiled import WAY_OUT, Compiled, Predict, Wishes
 from app.compile.formats import format_of
 from app.errors import Invalid, quoted
 from app.memory import cap_memory
+from app.models import summary_file
 from app.models.graph import GraphModel
-from app.models.manifest import GraphManifest, Usual
+from app.models.manifest import GraphManifest, OneGraph, Usual
 from app.settings import MB, Settings
+from app.sources.summary import compile_summary
 
 # Compiling and verifying hold a model in several forms at once.
 COPIES = 6
 
 
 def compile_upload(content: bytes, wishes: dict[str, Any], settings: Settings) -> list[bytes]:
-    """The manifest, still without blobs; the graph; and why it needs a `check`, if it does."""
-    form = format_of(content)
+    """The manifest, still without blobs; why it needs a `check`, if it does; the graph; and a
+    summary's moments."""
+    manifest: OneGraph
     try:
-        cap_memory(settings.max_unpacked_mb * MB)
-        opened = form.open_file(content)
-        cap_memory(COPIES * settings.max_unpacked_mb * MB)
-        compiled = form.compile_file(opened, Wishes(**wishes), _load)
+        if summary_file.START.match(content):
+            cap_memory(settings.max_unpacked_mb * MB)
+            file = summary_file.SummaryFile.unpack(content)
+            (manifest, graph), doubt, moments = compile_summary(file), "", file.pack()
+        else:
+            compiled = _compile(content, Wishes(**wishes), settings)
+            manifest, graph, doubt, moments = (
+                _described(compiled),
+                compiled.graph,
+                compiled.doubt or "",
+                b"",
+            )
     except Invalid:
         raise
     except MemoryError as error:
@@ -33,10 +44,22 @@ def compile_upload(content: bytes, wishes: dict[str, Any], settings: Settings) -
             f"The model does not work here: {quoted(error, 300)}. It is damaged, or from a release "
             f"that is too old or too new. {WAY_OUT}",
         ) from error
-    if (width := len(compiled.columns)) > settings.max_columns:
+    if (width := len(manifest.columns)) > settings.max_columns:
         limit = settings.limit("max_columns")
         raise Invalid("too_many_columns", f"The model has {width:,} columns, past {limit}.")
-    manifest = GraphManifest(
+    return [manifest.model_dump_json().encode(), doubt.encode(), graph, moments]
+
+
+def _compile(content: bytes, wishes: Wishes, settings: Settings) -> Compiled:
+    form = format_of(content)
+    cap_memory(settings.max_unpacked_mb * MB)
+    opened = form.open_file(content)
+    cap_memory(COPIES * settings.max_unpacked_mb * MB)
+    return form.compile_file(opened, wishes, _load)
+
+
+def _described(compiled: Compiled) -> GraphManifest:
+    return GraphManifest(
         columns=compiled.columns,
         named=compiled.named,
         origin=compiled.origin,
@@ -46,7 +69,6 @@ def compile_upload(content: bytes, wishes: dict[str, Any], settings: Settings) -
         holds_rows=compiled.holds_rows,
         foreign=compiled.foreign,
     )
-    return [manifest.model_dump_json().encode(), compiled.graph, (compiled.doubt or "").encode()]
 
 
 def _load(graph: bytes, batch_rows: int) -> Predict:

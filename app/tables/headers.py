@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from app.errors import Invalid, listed, quoted
+from app.tables import grids
 from app.tables.columns import Column, names_of
 
 MOST_GUESSES = 5
@@ -33,9 +34,11 @@ def locate(
             for at, other in enumerate(names):
                 if other is not None and not found[at]:
                     found[at] = loose.pop(loosely(other), [])
+        if not all(found):
+            _by_wavelength(wanted, found, {header[at]: p for p in loose.values() for at in p})
         if missing := [name for name, places in zip(wanted, found, strict=True) if not places]:
             spare = [header[at] for places in loose.values() for at in places]
-            raise _missing(missing, spare, header)
+            raise _other_grid(wanted, missing, header) or _missing(missing, spare, header)
     for name, places in zip(wanted, found, strict=True):
         if len(places) > 1:
             raise Invalid(
@@ -43,6 +46,19 @@ def locate(
                 f"The table has {len(places)} columns named {quoted(name)}. Keep one of them.",
             )
     return [places[0] for places in found]
+
+
+def _by_wavelength(
+    wanted: Sequence[str], found: list[list[int]], spare: Mapping[str, list[int]]
+) -> None:
+    """Fills in `found` for a spectrum whose wavelengths the table spells in another way."""
+    if len(wanted) >= grids.FEWEST_POINTS:
+        spelt = defaultdict[str | None, list[int]](list)
+        for name, places in spare.items():
+            spelt[grids.as_wavelength(name)] += places
+        for at, name in enumerate(wanted):
+            if not found[at] and (wavelength := grids.as_wavelength(name)):
+                found[at] = spelt.pop(wavelength, [])
 
 
 def find(columns: Sequence[Column], header: Sequence[str]) -> list[int]:
@@ -58,6 +74,18 @@ def nearest(name: str, others: Iterable[str]) -> str | None:
     close = difflib.get_close_matches(wanted, plain, 1, 0.7)
     close = close or difflib.get_close_matches(wanted, begun, 1, 0)
     return plain[close[0]] if close else None
+
+
+def _other_grid(wanted: Sequence[str], missing: list[str], header: Sequence[str]) -> Invalid | None:
+    ours, theirs = grids.described(wanted), grids.described(header)
+    points = [set(grids.grid_in(names).values()) for names in (wanted, header)]
+    if not (ours and theirs) or points[0] <= points[1]:
+        return None
+    return Invalid(
+        "grid_mismatch",
+        f"The model reads {ours}, and the table has {theirs}. It lacks {listed(missing)}. "
+        "Interpolate the spectra to the model's wavelengths.",
+    )
 
 
 def _missing(missing: list[str], spare: list[str], header: Sequence[str]) -> Invalid:

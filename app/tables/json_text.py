@@ -11,8 +11,8 @@ import numpy as np
 import simdjson
 from pydantic_core import from_json, to_json
 
-ARRAY_KEYS = "data", "rows"
-ARRAY_START = re.compile(rb'"(?:data|rows)"\s*:\s*\[\s*')
+ARRAY_KEYS = "data", "rows", "unlabelled"
+ARRAY_START = re.compile(rb'"(?:data|rows|unlabelled)"\s*:\s*\[\s*')
 # The comma before a row, by the first row's first byte.
 COMMAS = {b"[": re.compile(rb",(?=\s*\[)"), b"{": re.compile(rb",(?=\s*\{)")}
 COMMA = re.compile(rb",")
@@ -28,9 +28,11 @@ EXACT = 2.0**53
 
 def parse(body: bytes, piece_bytes: int = PIECE_BYTES) -> Any:
     """A table's rows may come as a NumPy array. Raises `ValueError`."""
-    if len(body) > 2 * piece_bytes and (start := ARRAY_START.search(body, 0, 2 * piece_bytes)):
+    early = 2 * piece_bytes
+    if len(body) > early and (starts := list(ARRAY_START.finditer(body, 0, early))):
         try:
-            return _in_pieces(body, start.end(), piece_bytes)
+            # Of two tables that begin early, the first is small.
+            return _in_pieces(body, starts[-1].end(), piece_bytes)
         except ValueError:
             pass  # The whole body gives the right place for the fault.
     return _at_once(body) if len(body) > SMALL_BYTES else from_json(body)
@@ -83,7 +85,7 @@ def _objects(values: Any) -> Iterator[dict[str, Any]]:
     """Those that may hold a table."""
     if isinstance(values, dict):
         inputs = values.get("inputs")
-        inner = values.get("data"), *(inputs if isinstance(inputs, list) else ())
+        inner = *map(values.get, ARRAY_KEYS), *(inputs if isinstance(inputs, list) else ())
         yield from (one for one in (values, *inner) if isinstance(one, dict))
 
 

@@ -1,4 +1,4 @@
-"""Numbers that are no measurements: rows of totals, and codes for a missing value."""
+"""Numbers that are no measurements: rows of totals, codes for a missing value, flat spectra."""
 
 import re
 from collections.abc import Collection
@@ -7,6 +7,7 @@ import numpy as np
 
 from app.errors import Invalid
 from app.methods.arrays import LARGEST, Matrix, Vector
+from app.methods.scaling import spread_of
 from app.tables.frame import Frame
 from app.tables.sheet import cell
 
@@ -34,6 +35,16 @@ def refuse_totals(frame: Frame) -> None:
                 f"Row {frame.positions[row] + 1} is the sum of the rows above it. Remove it "
                 "or, if it is a measurement, move it to the top.",
             )
+
+
+def refuse_flat(frame: Frame, width: int) -> None:
+    """SNV divides the first `width` columns by their deviation in each row."""
+    if width and not (spreads := spread_of(frame.values[:, :width].T)).all():
+        raise Invalid(
+            "flat_spectrum",
+            f"Row {frame.positions[spreads.argmin()] + 1} has one value at every wavelength, so "
+            "SNV cannot normalise it. Remove the row.",
+        )
 
 
 def refuse_sentinels(frame: Frame, real: Collection[float], earlier: Matrix | None) -> None:

@@ -8,11 +8,11 @@ from app.errors import Problem, Unavailable
 from app.methods.arrays import LARGEST, Matrix, Vector
 from app.models.cache import ModelCache
 from app.models.drift import Probe
-from app.models.manifest import Manifest, RemoteManifest
+from app.models.manifest import Manifest, RemoteManifest, SourceColumns
 from app.models.protocol import check_predictions
 from app.models.references import Reference
 from app.tables.columns import Projection, with_names
-from app.transfer.plan import Plan, PlannedSource, Skipped
+from app.transfer.plan import Plan, Skipped
 from app.transfer.rows import Rows
 
 
@@ -43,7 +43,7 @@ async def call_sources(
     return called, [*(plan.skipped or []), *failed]
 
 
-async def _call(models: ModelCache, plan: Plan, source: PlannedSource, rows: Rows) -> Called:
+async def _call(models: ModelCache, plan: Plan, source: SourceColumns, rows: Rows) -> Called:
     loaded = models.get(Reference.parse(source.model))
     its = Projection(plan.columns, with_names(loaded.manifest.columns, source.columns))(rows.rows)
     predictions = await loaded.model.predict(its)

@@ -9,7 +9,7 @@ from app.methods.arrays import Matrix
 from app.methods.encoding import Encoding
 from app.methods.scaling import Standardiser, spread_of
 from app.methods.transfer import Transfer
-from app.models.manifest import GraphManifest
+from app.models.manifest import OneGraph
 from app.tables.columns import unlisted_in, with_names
 from app.tables.headers import locate
 from app.transfer.calls import Called
@@ -98,7 +98,7 @@ def _giveaways(plan: Plan, rows: Rows) -> list[str]:
 
 
 def _far_from_scaler(source: Called) -> Iterator[Caution]:
-    if not isinstance(source.manifest, GraphManifest) or not source.manifest.usual:
+    if not isinstance(source.manifest, OneGraph) or not source.manifest.usual:
         return
     x = _filled(source.rows)
     middles, spreads, far = np.median(x, axis=0), x.std(axis=0), []

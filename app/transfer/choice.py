@@ -62,8 +62,8 @@ def all_sources(
 
 def _passed_over(manifest: Manifest) -> str | None:
     # Users' rows go only to the remote sources that they name.
-    if manifest.kind in ("transferred", "remote"):
-        return f"It is a {manifest.kind} model, which is used only when it is named."
+    if manifest.kind in ("transferred", "adapted", "remote"):
+        return f"It is one of the {manifest.kind} models, which are used only when named."
     return None if manifest.named else "Its columns have no names."
 
 
@@ -110,6 +110,6 @@ def _lineage(
     if isinstance(manifest := entry.manifest, TransferredManifest):
         training = Training.unpack(entry.read(store, "arrays"))
         yield model, training, with_names(manifest.columns, columns)
-        for use in manifest.sources:
+        for use in manifest.summaries or manifest.sources:
             theirs = [columns[at] for at in locate(use.columns, manifest.names)]
             yield from _lineage(store, use.model, theirs)

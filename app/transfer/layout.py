@@ -10,55 +10,61 @@ from app.errors import Invalid, listed, quoted
 from app.http.resources import Resources
 from app.http.rows import header_of, refuse_bare_rename
 from app.models.catalogue import Entry
+from app.models.manifest import SourceColumns
 from app.tables.categories import holds_numbers
 from app.tables.columns import Column, merged, names_of, number_columns
 from app.tables.headers import check_rename, find, locate, loosely, renamed
 from app.tables.json_rows import is_bare
 from app.tables.labelled import Target, open_labelled
-from app.tables.reader import name_by_position
+from app.tables.reader import Table, name_by_position
 from app.tables.sheet import Markers, Sheet
 from app.transfer import choice
-from app.transfer.plan import PlannedSource, Skipped
-from app.transfer.schemas import TransferForm, TransferJson
-
-Request = TransferJson | TransferForm
+from app.transfer.plan import Skipped
+from app.transfer.schemas import Submission
 
 
 @dataclass(frozen=True)
 class Layout:
     sheet: Sheet
     target: Target
-    sources: list[PlannedSource]
+    sources: list[SourceColumns]
     skipped: list[Skipped] | None
     columns: list[Column]
     features: list[str]
     named: bool
 
 
-def lay_out(resources: Resources, request: Request) -> Layout:
-    refuse_bare_rename(request.data, request)
-    everything = request.sources == ["all"]
-    entries = [] if everything else choice.named_sources(resources.store, request.sources)
-    if request.method == "paper" and len(entries) != 1:
+def lay_out(
+    resources: Resources, request: Submission, data: Table, entries: list[Entry], *, adapts: bool
+) -> Layout:
+    """With no `entries`, all sources that suit the table."""
+    refuse_bare_rename(data, request)
+    everything = not entries
+    if request.method == "paper" and len(entries) != 1 and not adapts:
         raise Invalid("too_many_sources", "The method `paper` takes one source. Name just one.")
-    target = request.target
+    target = [] if request.target is None else request.target
     target = header_of(target, request) if isinstance(target, str) else target
+    marked = [header_of(request.domain, request)] if request.domain else []
+    domain = [Column(name=name, type="category", takes_others=True) for name in marked]
     asked = number_columns(header_of(name, request) for name in request.features or [])
-    wanted = [_columns_of(entry, request) for entry in entries]
-    expected = list({column.name: column for column in chain(*wanted, asked)}.values())
+    wanted = [_columns_of(entry, request, data) for entry in entries]
+    expected = list({column.name: column for column in chain(*wanted, domain, asked)}.values())
     _check_bare(request, names_of(expected), everything)
 
-    sheet = open_labelled(request.data, expected, target, resources.settings, request.sheet)
+    sheet = open_labelled(data, expected, target, resources.settings, request.sheet)
     skipped = None
     if everything:
         entries, skipped = choice.all_sources(resources, sheet, target, request)
-        wanted = [_columns_of(entry, request) for entry in entries]
-    others = [*(request.features or []), request.group, request.target]
+        wanted = [_columns_of(entry, request, data) for entry in entries]
+    others = [*(request.features or []), request.group, request.domain, request.target]
     named = number_columns(name for name in others if isinstance(name, str))
     check_rename(request.rename, chain(named, *(entry.manifest.columns for entry in entries)))
 
-    *wanted, asked = _one_name_each([*wanted, asked], sheet.names)
+    *wanted, domain, asked = _one_name_each([*wanted, domain, asked], sheet.names)
     columns = merged(chain(*wanted))
+    if set(names_of(domain)) & set(names_of(columns)):
+        raise Invalid("features_mismatch", "`domain` names one of the summaries' own columns.")
+    columns += domain
     read = set(names_of(columns))
     columns += _extra_columns(
         sheet, [column for column in asked if column.name not in read], request
@@ -67,7 +73,7 @@ def lay_out(resources: Resources, request: Request) -> Layout:
         sheet=sheet,
         target=target,
         sources=[
-            PlannedSource(model=str(entry.reference), columns=names_of(its))
+            SourceColumns(model=str(entry.reference), columns=names_of(its))
             for entry, its in zip(entries, wanted, strict=True)
         ],
         skipped=skipped,
@@ -77,14 +83,14 @@ def lay_out(resources: Resources, request: Request) -> Layout:
     )
 
 
-def _columns_of(entry: Entry, request: Request) -> list[Column]:
+def _columns_of(entry: Entry, request: Submission, data: Table) -> list[Column]:
     columns = entry.manifest.columns
     if not entry.manifest.named:
-        columns = name_by_position(request.data, columns, request.features)
+        columns = name_by_position(data, columns, request.features)
     return renamed(columns, request.rename)
 
 
-def _check_bare(request: Request, expected: list[str], everything: bool) -> None:
+def _check_bare(request: Submission, expected: list[str], everything: bool) -> None:
     if is_bare(request.data) and everything:
         raise Invalid("features_needed", "To find all its sources, a table needs named columns.")
     if is_bare(request.data) and request.features not in (None, expected):
@@ -107,7 +113,7 @@ def _one_name_each(wanted: Sequence[list[Column]], header: list[str]) -> list[li
     ]
 
 
-def _extra_columns(sheet: Sheet, extra: Sequence[Column], request: Request) -> list[Column]:
+def _extra_columns(sheet: Sheet, extra: Sequence[Column], request: Submission) -> list[Column]:
     """Only our learners read these, and they take anything. The cells say what type each is."""
     forced = {loosely(header_of(name, request)): name for name in request.categorical}
     markers, typed = Markers(request.missing_values), []
@@ -137,7 +143,7 @@ def _is_numbers(sheet: Sheet, at: int, markers: Markers) -> bool:
     return holds_numbers(*sheet.texts(at), markers)
 
 
-def _with_alias(column: Column, request: Request, header: list[str]) -> Column:
+def _with_alias(column: Column, request: Submission, header: list[str]) -> Column:
     """Later tables may use the source's name too, unless this one has another column so named."""
     alias = request.rename.get(column.name, column.alias)
     is_free = alias is not None and loosely(alias) not in map(loosely, header)

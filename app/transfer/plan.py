@@ -6,6 +6,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from app.http.rows import Measuring
 from app.methods.blend import RHOS, TAUS
+from app.methods.spaces import Approach
+from app.models.manifest import SourceColumns
 from app.tables.columns import Column
 from app.transfer.learners import SETTINGS, Learners, as_list
 
@@ -43,15 +45,21 @@ class Options(Measuring):
     )
     folds: int = Field(5, ge=2)
     seed: int = Field(0, ge=0, lt=2**63)
+    adaptation: Literal["auto", Approach, "none"] = Field(
+        "auto", description="For summaries: forces a candidate. `none` uses them as they are."
+    )
+    components: int | None = Field(None, ge=1, description="How many TCA keeps.")
+    domain: str | None = Field(
+        None, description="A column that marks several target domains, such as instruments."
+    )
+    same_population: bool = Field(
+        False,
+        description="Your word that target rows without labels are samples like the source's.",
+    )
 
     def options(self) -> "Options":
         """Without the fields of a subclass."""
         return Options.model_validate(self.model_dump(include=set(Options.model_fields)))
-
-
-class PlannedSource(BaseModel):
-    model: str
-    columns: list[str]
 
 
 class Skipped(BaseModel):
@@ -93,7 +101,7 @@ class Usage(BaseModel):
 class Plan(Options):
     """Jobs that wait through an upgrade are read back from this shape."""
 
-    sources: list[PlannedSource]
+    sources: list[SourceColumns]
     skipped: list[Skipped] | None = None
     """A list if the job asked for all sources, and so may do without any of them."""
     columns: list[Column]
@@ -105,6 +113,13 @@ class Plan(Options):
     table: Usage | None = None
     extends: str | None = None
     """The model whose rows the job's are added to. A bare name is resolved when the job runs."""
+    adapts: bool = False
+    """Whether its sources are summaries, of which one adapted model is made."""
+
+    @property
+    def adapted_width(self) -> int:
+        """That model reads the first columns: the summaries', and then any `domain`."""
+        return len(self.sources[0].columns) + bool(self.domain)
 
     @property
     def names(self) -> list[str]:

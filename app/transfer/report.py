@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from app.methods.blend import Regime
 from app.methods.diagnostics import Diagnostics
+from app.transfer.adapted_report import AdaptationReport
 from app.transfer.plan import Skipped, Usage
 
 
@@ -102,3 +103,20 @@ class Report(BaseModel):
     folds: int
     seed: int
     landscape: list[Surface]
+    adaptation: AdaptationReport | None = Field(description="For a job over summaries.")
+
+
+class UnknownVerdict(BaseModel):
+    text: str
+    outcome: Literal["unknown"] = "unknown"
+
+
+class UnlabelledReport(BaseModel):
+    """Of a job over summaries that had no labels, and so cannot know its error."""
+
+    verdict: UnknownVerdict
+    warnings: list[Caution]
+    rmse: None = None
+    sources: list[str]
+    table: Usage | None
+    adaptation: AdaptationReport

@@ -1,6 +1,7 @@
 """From what a method found to its report."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from app.methods.diagnostics import diagnose
 from app.methods.learner import Learner
 from app.methods.process import ProcessRegressor
 from app.methods.transfer import Transfer
+from app.transfer.adapted_reporting import describe, domain_cautions
+from app.transfer.adapting import Adapted
 from app.transfer.calls import Called
 from app.transfer.cautions import cautions
 from app.transfer.plan import Plan, Skipped
@@ -40,15 +43,24 @@ def write_report(
     skipped: list[Skipped],
     grouping: Grouping,
     refit: Refit | None,
+    adapted: Adapted | None,
 ) -> Report:
     search, y = found.search, rows.target
     best, learners = search.best(), search.grid.learners
     slopes = search.scale.slopes
     order = np.argsort(-np.array(found.gains), kind="stable").tolist()
     unscaled = y - called[order[0]].predictions
+    warnings, adaptation = list(cautions(plan, rows, grouping, called, found)), None
+    if adapted:
+        unscaled, adaptation = y - adapted.found.untouched[: len(y)], describe(plan, adapted)
+        warnings += domain_cautions(adaptation, adapted)
+        # That candidate reads no source either, and must not pass for their help.
+        alone = min(found.target_only, y - adapted.trial.held_out["target_only"], key=rmse)
+        is_alone = adaptation.chosen == "target_only"
+        found = replace(found, target_only=found.residuals if is_alone else alone)
     return Report(
         verdict=judge(found),
-        warnings=list(cautions(plan, rows, grouping, called, found)),
+        warnings=warnings,
         rmse=Errors(
             transferred=rmse(found.residuals),
             source_only=rmse(y - search.source),
@@ -62,7 +74,7 @@ def write_report(
         regime=regime(best.tau, best.rho, plan.rho),
         served_rho=found.rho,
         members=[_member(member, learners) for member in found.members],
-        sources=[source.model for source in called],
+        sources=[source.model for source in (plan.sources if adapted else called)],
         ranking=[
             Ranked(model=called[at].model, gain=found.gains[at], slope=slopes[at]) for at in order
         ],
@@ -85,6 +97,7 @@ def write_report(
             )
             for at, learner in enumerate(learners)
         ],
+        adaptation=adaptation,
     )
 
 

@@ -14,7 +14,7 @@ from app.jobs import records
 from app.jobs.records import Job, Status
 from app.models.references import Reference
 from app.storage.changes import settle
-from app.transfer import service
+from app.transfer import checks, service
 from app.transfer.schemas import (
     DryRun,
     JobList,
@@ -71,11 +71,11 @@ async def submit_job(
     key: IdempotencyKey = None,
     dry_run: DryRunQuery = False,
 ) -> Job | Response:
-    """Adapt sources to labelled rows, sent as JSON or as a file."""
+    """Adapt sources to labelled rows, or summaries to any rows, sent as JSON or as files."""
     resources = resources_of(request)
     body = await read_body(request, TransferJson, TransferForm, limit="max_table_mb")
     if dry_run or body.dry_run:
-        return _described(await asyncio.to_thread(service.check_job, resources, body))
+        return _described(await asyncio.to_thread(checks.check_job, resources, body))
     job_id = await asyncio.to_thread(service.submit, resources, body, key)
     return await _accepted(request, response, job_id, wait)
 
@@ -100,7 +100,7 @@ async def refit(
     body = await read_body(request, RefitJson, RefitForm, limit="max_table_mb")
     model = Reference.parse(ref)
     if dry_run or body.dry_run:
-        return _described(await asyncio.to_thread(service.check_refit, resources, model, body))
+        return _described(await asyncio.to_thread(checks.check_refit, resources, model, body))
     job_id = await asyncio.to_thread(service.refit, resources, model, body, key)
     return await _accepted(request, response, job_id, wait)
 
@@ -111,7 +111,7 @@ async def _accepted(request: Request, response: Response, job_id: str, wait: flo
     return await resources_of(request).queue.wait(job_id, wait)
 
 
-def _described(checked: service.Checked) -> Response:
+def _described(checked: checks.Checked) -> Response:
     plan = checked.plan
     reply = DryRun(
         sources=[source.model for source in plan.sources],

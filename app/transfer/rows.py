@@ -34,17 +34,27 @@ class Rows:
 
 def gather(
     store: Store, plan: Plan, packed: bytes, settings: Settings
-) -> tuple[Rows, Refit | None]:
-    """For a refit, the plan's columns take up the categories of the stored rows."""
-    sent = Rows(**unpack_arrays(packed))
+) -> tuple[Rows, Matrix, Refit | None]:
+    """The labelled rows, and those without labels that summaries are adapted to.
+
+    For a refit, the plan's columns take up the categories of the stored rows.
+    """
+    arrays = dict(unpack_arrays(packed))
+    unlabelled = arrays.pop("unlabelled", np.empty((0, 0)))
+    sent = Rows(**arrays)
     if not plan.extends:
-        return sent, None
+        return sent, unlabelled, None
     # Read now, so that a refit which waited behind another keeps that one's rows too.
     entry = catalogue.find(store, Reference.parse(plan.extends))
     manifest = entry.manifest
     if not isinstance(manifest, TransferredManifest) or (
         (manifest.names, manifest.target, manifest.sample_id, manifest.source_references)
         != (plan.names, plan.target, plan.sample_id, [source.model for source in plan.sources])
+        or bool(manifest.summaries) != plan.adapts
+        or (
+            plan.adapts
+            and manifest.columns[: plan.adapted_width] != plan.columns[: plan.adapted_width]
+        )
     ):
         raise Conflict(
             "model_changed",
@@ -60,7 +70,13 @@ def gather(
         *(np.concatenate([getattr(stored, name), part[new]]) for name, part in vars(sent).items())
     )
     check_size(len(rows.target), "rows", "max_job_rows", settings)
-    return rows, Refit(model=str(entry.reference), added=new.sum(), repeated=(~new).sum())
+    if plan.adapts:
+        unlabelled = unpack_arrays(entry.read(store, "unlabelled"))["rows"]
+    return (
+        rows,
+        unlabelled,
+        Refit(model=str(entry.reference), added=new.sum(), repeated=(~new).sum()),
+    )
 
 
 def group(plan: Plan, rows: Rows) -> tuple[Indices, Grouping]:

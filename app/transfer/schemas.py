@@ -11,9 +11,11 @@ from app.models.references import Name
 from app.tables.json_rows import JsonTable
 from app.transfer.learners import as_list
 from app.transfer.plan import Options, Skipped, Usage
-from app.transfer.report import Report
+from app.transfer.report import Report, UnlabelledReport
 
 MOST_SOURCES = 100
+LABELLED = "Labelled rows. Only a job over summaries can do without."
+UNLABELLED = "For summaries: rows of the target that have no labels."
 
 
 class Trial(Body):
@@ -35,18 +37,24 @@ class TransferRequest(Options, TableRequest, Trial):
     categorical: list[str] = Field(
         [], description="Those of `features` that are categories, though they look like numbers."
     )
+    unlabelled_sheet: str | None = Field(None, description="As `sheet`, for `unlabelled`.")
 
 
 class TransferJson(TransferRequest):
-    data: JsonTable
-    target: str | list[Any] = Field(
-        description="The column to predict or, with bare rows, its values."
+    data: JsonTable | None = Field(None, description=LABELLED)
+    target: str | list[Any] | None = Field(
+        None, description="The column to predict or, with bare rows, its values."
     )
+    unlabelled: JsonTable | None = Field(None, description=UNLABELLED)
 
 
 class TransferForm(TransferRequest):
-    data: File = Field(alias="file", description=FILE)
-    target: str = Field(description="The column to predict.")
+    data: File | None = Field(None, alias="file", description=f"{LABELLED} {FILE}")
+    target: str | None = Field(None, description="The column to predict.")
+    unlabelled: File | None = Field(None, description=UNLABELLED)
+
+
+Submission = TransferJson | TransferForm
 
 
 class RefitJson(LabelledJson, Trial):
@@ -55,6 +63,9 @@ class RefitJson(LabelledJson, Trial):
 
 class RefitForm(LabelledForm, Trial):
     pass
+
+
+Refit = RefitJson | RefitForm
 
 
 class DryRun(BaseModel):
@@ -68,7 +79,7 @@ class DryRun(BaseModel):
 
 class TransferJob(Job):
     # A report is served as it was stored, whatever fields a later release adds.
-    report: Report | dict[str, Any] | None
+    report: Report | UnlabelledReport | dict[str, Any] | None
 
 
 class JobList(BaseModel):

@@ -4,6 +4,7 @@ import numpy as np
 
 from app.methods.arrays import Vector
 from app.methods.encoding import FEWEST_ROWS, common_levels
+from app.models.manifest import ADAPTED
 from app.tables.columns import Column
 from app.tables.frame import Frame
 from app.tables.headers import find, loosely
@@ -14,11 +15,17 @@ MOST_LISTED = 100
 LEARNERS = "learners"
 
 
-def describe(sheet: Sheet, table: Frame, plan: Plan, *, with_target: bool) -> Usage:
-    """`with_target` says that the table's last column was one of the sheet's."""
+def describe(
+    sheet: Sheet, table: Frame, plan: Plan, *, with_target: bool, blank: Frame | None = None
+) -> Usage:
+    """`with_target` says that the table's last column was one of the sheet's.
+
+    The `blank` rows have no target, and are used all the same.
+    """
     count = len(plan.columns)
     places = find(table.columns[: count + with_target], sheet.names)
     readers = {source.model: set(source.columns) for source in plan.sources}
+    readers[ADAPTED] = {plan.names[plan.adapted_width - 1]} if plan.domain else set()
     readers[LEARNERS] = set(plan.features)
     used = [
         _used(
@@ -36,16 +43,17 @@ def describe(sheet: Sheet, table: Frame, plan: Plan, *, with_target: bool) -> Us
         for at, name in enumerate(sheet.names)
         if at not in read and (name.strip(" ,;") or at < last)
     ]
+    taken = np.union1d(table.positions, (blank or table).positions)
     gaps = {
         "It is empty.": np.setdiff1d(np.arange(sheet.positions[-1]), sheet.positions),
-        "It has no target.": np.setdiff1d(sheet.positions, table.positions),
+        "It has no target.": np.setdiff1d(sheet.positions, taken),
     }
     return Usage(
         sheet=sheet.title,
         columns=used,
         target=sheet.names[places[-1]] if with_target else None,
         columns_left_out=left,
-        rows=len(table.values),
+        rows=len(taken),
         rows_left_out=[
             LeftRows(reason=reason, count=len(rows), rows=(rows[:MOST_LISTED] + 1).tolist())
             for reason, rows in gaps.items()
