@@ -1,6 +1,5 @@
 """From spectra to the features in which a calibration is linear, and the way back."""
 
-import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -53,7 +52,7 @@ class Preparation(BaseModel, frozen=True, extra="forbid"):
 
 def waves(angles: Matrix) -> Matrix:
     """Random Fourier features. Their inner products tend to the RBF kernel."""
-    return np.hstack([np.sin(angles), np.cos(angles)]) / math.sqrt(len(angles.T))
+    return np.asarray(np.c_[np.sin(angles), np.cos(angles)] / np.sqrt(angles.shape[1]))
 
 
 @dataclass(frozen=True)

@@ -123,8 +123,8 @@ class _Table:
         free = [at for at, name in enumerate(names) if at not in barred and _is_named(name)]
         grid = {free[at]: point for at, point in grid_in([names[at] for at in free]).items()}
         if grid and len(grid) >= SPECTRAL * len(free):
-            points = list(grid.values())
-            found = sorted(grid, key=grid.__getitem__, reverse=points[0] > points[1])
+            falls = bool((np.diff(list(grid.values())) < 0).all())
+            found = sorted(grid, key=grid.__getitem__, reverse=falls)
         else:
             first = next(self._sheet.parts([self._target]))
             found = [at for at in free if holds_numbers(*first.texts(at), self._markers)]

@@ -30,7 +30,8 @@ HEADER_LINES = 100
 SPARE_COLUMNS = 1000
 # For empty rows and for line breaks within cells.
 SPARE_LINES = 3_000_000
-PART_CHARACTERS = 2_000_000
+# Each column of each part costs time, so a wide table has larger parts.
+PART_CHARACTERS, COLUMN_CHARACTERS = 2_000_000, 3000
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,8 @@ class CsvSheet:
     def _body(self) -> tuple[pa.Table, Indices]:
         return next(self._bodies(-1))
 
-    def parts(self, numbers: Sequence[int], size: int = PART_CHARACTERS) -> Iterator[Self]:
+    def parts(self, numbers: Sequence[int], size: int | None = None) -> Iterator[Self]:
+        size = size or max(PART_CHARACTERS, COLUMN_CHARACTERS * len(self.names))
         if self.title is None:
             has_comma = self._header.separator != "," and self._has_decimal_comma(numbers, size)
             self.style = Style(self._header.separator, has_comma, marked=not self._is_plain)
