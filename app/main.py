@@ -103,4 +103,4 @@ def create_api(resources: Resources) -> FastAPI:
 
 def create_app(resources: Resources) -> ASGIApp:
     direct = Direct(create_api(resources), [*predicting.routes, *inferring.routes])
-    return Observe(RequireKey(direct, resources.keyring, OPEN_TO))
+    return Observe(RequireKey(direct, resources.keyring, OPEN_TO), problems.cut_short)

@@ -18,6 +18,11 @@ def existing_key(settings: Settings) -> str | None:
 
 def ensure_key(settings: Settings) -> str:
     """The key, which is made and saved in the store if there is none."""
+    if settings.api_key:
+        # A key that the setting has replaced must not come back with a backup or a later start.
+        with suppress(FileNotFoundError):
+            if (file := settings.store / "api_key").read_text().strip() != existing_key(settings):
+                file.unlink()
     if existing_key(settings) is None:
         # Linking a finished file means that processes which start together agree on one key.
         draft = settings.store / f"api_key.{secrets.token_hex(4)}"

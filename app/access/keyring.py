@@ -13,6 +13,7 @@ from app.storage.outages import OUTAGES
 class Keyring:
     def __init__(self, changes: Changes, first: str) -> None:
         self.first, self._changes, self._count = first, changes, changes.count
+        keys.note_first(changes.store, first)
         self._keys, self._turn = keys.read(changes.store, first), asyncio.Lock()
 
     async def find(self, presented: bytes) -> Key | None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from contextlib import suppress
 from datetime import datetime
 from typing import Literal
 
@@ -52,23 +53,32 @@ def create(store: Store, name: str, access: Access, models: list[str] | None) ->
     return made
 
 
+def note_first(store: Store, first: str) -> None:
+    """It is a setting of each process. With a row, it can be revoked from anywhere."""
+    ours = digest(first.encode())
+    with suppress(sa.exc.IntegrityError), store.engine.begin() as connection:
+        if connection.scalar(sa.select(keys.c.id).where(keys.c.digest == ours)) is None:
+            connection.execute(keys.insert(), FIRST_KEY.model_dump() | {"digest": ours})
+
+
 def read(store: Store, first: str | None) -> dict[str, Key]:
-    """By digest, oldest first. The first key is a setting, with a row only once it is revoked."""
-    ours = digest(first.encode()) if first else None
-    query = keys.select().where((keys.c.id != FIRST) | (keys.c.digest == ours))
+    """By digest, oldest first. Of all first keys, `first` or else one that may still be in use."""
     with store.engine.connect() as connection:
-        rows = connection.execute(query.order_by(keys.c.created_at))
+        rows = connection.execute(keys.select().order_by(keys.c.created_at))
         stored = {row.digest: Key(**row._mapping) for row in rows}
-    return {ours: FIRST_KEY} | stored if ours else stored
+    firsts = {found: key for found, key in stored.items() if key.id == FIRST}
+    if first:
+        ours = [digest(first.encode())]
+    else:
+        ours = sorted(firsts, key=lambda found: bool(firsts[found].revoked_at))[:1]
+    others = {found: key for found, key in stored.items() if found not in firsts}
+    return {found: firsts.get(found, FIRST_KEY) for found in ours} | others
 
 
-def revoke(store: Store, first: str | None, key_id: str) -> None:
-    found = next((d for d, key in read(store, first).items() if key.id == key_id), None)
-    if found is None:
+def revoke(store: Store, key_id: str) -> None:
+    """`first` revokes every first key that some process has been started with."""
+    if all(key.id != key_id for key in read(store, None).values()):
         raise NotFound("unknown_key", f"No key has the id {quoted(key_id, 16)}.")
-    this = keys.c.digest == found
     with changing(store) as connection:
-        if connection.scalar(sa.select(keys.c.id).where(this)) is None:
-            connection.execute(keys.insert(), FIRST_KEY.model_dump() | {"digest": found})
-        update = keys.update().where(this, keys.c.revoked_at.is_(None))
+        update = keys.update().where(keys.c.id == key_id, keys.c.revoked_at.is_(None))
         connection.execute(update.values(revoked_at=now()))

@@ -40,5 +40,4 @@ def list_keys(request: Request, limit: Limit = 100, offset: Offset = 0) -> KeyLi
 @router.delete("/{key_id}", status_code=204)
 async def revoke_key(request: Request, key_id: str) -> None:
     """Once this has answered, no process takes the key."""
-    resources = resources_of(request)
-    await settled(keys.revoke, resources.store, resources.keyring.first, key_id)
+    await settled(keys.revoke, resources_of(request).store, key_id)

@@ -16,6 +16,8 @@ def _printable(text: str) -> str:
 
 
 class KeyRequest(Body):
+    empty_is_absent = False  # Without `models`, a key is for every model.
+
     name: Annotated[str, AfterValidator(_printable)] = Field(
         min_length=1, max_length=100, description="Who or what it is for."
     )

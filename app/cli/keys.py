@@ -37,11 +37,10 @@ def create(
 def list_keys() -> None:
     """Show each key's id, state, access and name."""
     from app.access import keys
-    from app.access.first import existing_key
 
     settings = read_settings()
     with in_a_line():
-        found = keys.read(existing_store(settings), existing_key(settings))
+        found = keys.read(existing_store(settings), None)
     for key in found.values():
         state = "revoked" if key.revoked_at else "active"
         models = f"  ({', '.join(key.models)})" if key.models else ""
@@ -52,9 +51,8 @@ def list_keys() -> None:
 def revoke(key_id: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Make every process refuse a key from now on."""
     from app.access import keys
-    from app.access.first import existing_key
     from app.storage.changes import settled
 
     settings = read_settings()
     with in_a_line():
-        asyncio.run(settled(keys.revoke, existing_store(settings), existing_key(settings), key_id))
+        asyncio.run(settled(keys.revoke, existing_store(settings), key_id))

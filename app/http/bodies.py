@@ -4,7 +4,7 @@ from codecs import BOM_UTF8
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
-from typing import Annotated, Any, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, TypeVar, get_args, get_origin
 
 from fastapi import Request
 from pydantic import AfterValidator, BaseModel, Field, InstanceOf, ValidationError, WithJsonSchema
@@ -30,6 +30,9 @@ MOST_OTHERS, FIELDS_MB = 100_000, 5
 
 class Body(BaseModel, extra="forbid", allow_inf_nan=False):
     """An unknown field is refused, since a misspelt option would else be ignored."""
+
+    empty_is_absent: ClassVar[bool] = True
+    """Whether a form's empty field counts as left out."""
 
 
 def repeated(names: Iterable[str]) -> list[str]:
@@ -68,7 +71,7 @@ async def read_body(
 async def read_form(request: Request, shape: type[Form], limit: str) -> AsyncIterator[Form]:
     """A `Stream` stays open while the block lasts."""
     async with Request(request.scope, _bounded(request, limit)).form(
-        max_files=5, max_fields=20_000
+        max_files=5, max_fields=20_000, max_part_size=FIELDS_MB * MB
     ) as form:
         yield validated(shape, await _fields(form, shape), strict=None)
 
@@ -156,10 +159,7 @@ def _bounded(request: Request, limit: str) -> Receive:
 
 
 async def _fields(form: FormData, shape: type[Body]) -> dict[str, object]:
-    """A list is a repeated field, or one field in JSON. An object is in JSON too.
-
-    An empty field counts as absent.
-    """
+    """A list is a repeated field, or one field in JSON. An object is in JSON too."""
     fields: dict[str, object] = {}
     streams = [f.alias for f in shape.model_fields.values() if f.annotation is UploadFile]
     size = sum(
@@ -173,7 +173,7 @@ async def _fields(form: FormData, shape: type[Body]) -> dict[str, object]:
         values: list[Any] = [
             await value.read() if isinstance(value, UploadFile) and name not in streams else value
             for value in form.getlist(name)
-            if value != ""
+            if value != "" or not shape.empty_is_absent
         ]
         if not values:
             continue

@@ -1,10 +1,12 @@
 """What surrounds every request: its id, its metrics and its line in the log."""
 
+import asyncio
 import itertools
 import logging
 import os
 import re
 import time
+from collections.abc import Callable
 from contextvars import ContextVar
 from http import HTTPMethod
 from typing import Any
@@ -35,7 +37,9 @@ def header(scope: Scope, name: bytes) -> bytes:
 
 
 class Observe:
-    def __init__(self, app: ASGIApp) -> None:
+    def __init__(self, app: ASGIApp, cut_short: Callable[[str], ASGIApp]) -> None:
+        """`cut_short` gives the reply, by path, to a request that a shutdown ends."""
+        self._cut_short = cut_short
         self._app, self._logs_all = app, log.isEnabledFor(logging.INFO)
         self._prefix, self._count = os.urandom(6).hex(), itertools.count(1)
 
@@ -43,7 +47,7 @@ class Observe:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
             return
-        start, status = time.perf_counter(), 500
+        start, status = time.perf_counter(), 0
         notes: dict[str, Any] = {}
         scope["header_values"] = dict(scope["headers"])
         given = header(scope, b"x-request-id")
@@ -61,8 +65,12 @@ class Observe:
 
         try:
             await self._app(scope, receive, with_id)
+        except asyncio.CancelledError:
+            if status:
+                raise
+            await self._cut_short(scope["path"])(scope, receive, with_id)
         finally:
-            seconds = time.perf_counter() - start
+            seconds, status = time.perf_counter() - start, status or 500
             # The route's pattern, since a path is the user's text, and there is no end to those.
             route = getattr(scope.get("route"), "path", "other")
             method = scope["method"] if scope["method"] in METHODS else "other"

@@ -13,7 +13,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from app.access import caller
-from app.errors import Invalid, Problem
+from app.errors import Invalid, Problem, Unavailable
 from app.http import observe
 from app.storage.outages import OF_DATABASE, outage_of
 
@@ -51,6 +51,10 @@ def reply(path: str, problem: Problem) -> Response:
     return _reply(
         path, problem.status, problem.code, caller.detail_of(problem), HEADERS.get(problem.status)
     )
+
+
+def cut_short(path: str) -> Response:
+    return reply(path, Unavailable("shutting_down", "The service is stopping. Try again."))
 
 
 def invalid_fields(errors: Sequence[Mapping[str, Any]]) -> Invalid:

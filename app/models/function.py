@@ -4,9 +4,11 @@ import asyncio
 import importlib
 import logging
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextvars import copy_context
-from functools import cache
+from functools import cache, partial
+from queue import SimpleQueue
+from threading import Thread
 
 import numpy as np
 
@@ -17,10 +19,30 @@ from app.settings import Settings
 log = logging.getLogger(__name__)
 
 
+Call = tuple[Future[Vector], Callable[[], Vector]]
+
+
 @cache
-def _thread_for(path: str) -> ThreadPoolExecutor:
-    """One each, so that a function need not be thread-safe, and a slow one holds up no other."""
-    return ThreadPoolExecutor(1)
+def _calls_to(path: str) -> SimpleQueue[Call]:
+    """A thread each, so that a function need not be thread-safe, and holds up no other.
+
+    An executor's thread would keep the process from ending while a function hangs.
+    """
+    calls: SimpleQueue[Call] = SimpleQueue()
+
+    def answer(future: Future[Vector], call: Callable[[], Vector]) -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(call())
+            except BaseException as error:
+                future.set_exception(error)
+
+    def work() -> None:
+        while True:
+            answer(*calls.get())
+
+    Thread(target=work, daemon=True).start()
+    return calls
 
 
 class FunctionModel:
@@ -29,9 +51,9 @@ class FunctionModel:
         self._function = import_callable(path, settings)
 
     async def predict(self, rows: Matrix) -> Vector:
-        return await asyncio.wrap_future(
-            _thread_for(self._path).submit(copy_context().run, self._call, rows)
-        )
+        future = Future[Vector]()
+        _calls_to(self._path).put((future, partial(copy_context().run, self._call, rows)))
+        return await asyncio.wrap_future(future)
 
     def _call(self, rows: Matrix) -> Vector:
         try:

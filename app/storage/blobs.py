@@ -73,7 +73,7 @@ class Blobs:
                 "damaged_blob",
                 f"The stored file {blob.key} of {owner} is "
                 f"{'missing' if content is None else 'damaged'}. Put it back from a backup, or "
-                f"make {owner} again.",
+                "delete what needs it.",
             )
         return content
 

@@ -3,6 +3,9 @@
 import os
 from pathlib import Path
 
+from app.errors import Unavailable
+from app.storage.outages import outage_of
+
 
 def write_durably(path: Path, content: bytes) -> None:
     """Create a file that only its owner can read, and that survives a power cut."""
@@ -34,13 +37,29 @@ class Folder:
         sync_folder(self._path.parent)
 
     def put(self, key: str, content: bytes) -> None:
-        write_durably(self._path / key, content)
+        try:
+            write_durably(self._path / key, content)
+        except OSError as error:
+            raise outage_of(error) or _away() from error
 
     def get(self, key: str) -> bytes | None:
         try:
             return (self._path / key).read_bytes()
         except (FileNotFoundError, IsADirectoryError, PermissionError):
+            self._require_folder()
             return None
 
     def delete(self, key: str) -> None:
+        self._require_folder()
         (self._path / key).unlink(missing_ok=True)
+
+    def _require_folder(self) -> None:
+        """While a volume is away, its files are neither lost nor deleted."""
+        if not self._path.is_dir():
+            raise _away()
+
+
+def _away() -> Unavailable:
+    return Unavailable(
+        "storage_unavailable", "The folder of blobs cannot be used. Try again later."
+    )

@@ -12,6 +12,7 @@ OF_DATABASE = sa.exc.OperationalError, sa.exc.InterfaceError, sa.exc.TimeoutErro
 OUTAGES = *OF_DATABASE, Unavailable
 # As SQLite and PostgreSQL name it.
 FULL = "SQLITE_FULL", "53100"
+DAMAGED = "SQLITE_CORRUPT", "SQLITE_NOTADB", "XX001"
 
 
 def outage_of(error: BaseException) -> Unavailable | None:
@@ -19,6 +20,8 @@ def outage_of(error: BaseException) -> Unavailable | None:
     name = getattr(cause, "sqlite_errorname", None) or getattr(cause, "sqlstate", None)
     if name in FULL or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
         return Unavailable("storage_full", "A disk of the service is full. Try again later.")
+    if name in DAMAGED:
+        return Unavailable("database_unavailable", "The database is damaged. Restore a backup.")
     if isinstance(error, OF_DATABASE):
         return Unavailable("database_unavailable", "The database does not answer. Try again later.")
     return None

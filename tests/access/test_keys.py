@@ -37,6 +37,11 @@ def test_a_key_that_would_not_be_limited_as_meant_is_refused(service, fields):
     problem(service.post("/keys", json={"name": "k"} | fields), 422, "invalid_request")
 
 
+def test_an_empty_field_does_not_make_a_key_for_every_model(service):
+    form = {"name": (None, "k"), "models": (None, "")}
+    assert "`models" in problem(service.post("/keys", files=form), 422, "invalid_request")
+
+
 def test_a_full_key_can_do_what_the_first_can(service, name):
     with service.with_key(access="full") as other:
         other.fit(name, "partner", ROWS)
@@ -103,7 +108,7 @@ def test_the_command_line_and_the_first_key(tmp_path):
         service.register_callable("wave", "wave")
         made = taurho(tmp_path, "keys", "create", "plant", "--model", "wave")
         ok(service.ask_with(made.stdout.strip(), "wave", ROWS))
-        assert taurho(tmp_path, "keys", "revoke", "first").returncode == 0
+        assert taurho(tmp_path, "keys", "revoke", "first", api_key="").returncode == 0
         assert "revoked" in problem(service.post("/predict", json=table(ROWS)), 401, "unauthorised")
         first, plant = taurho(tmp_path, "keys", "list").stdout.splitlines()
         assert first.split()[:2] == ["first", "revoked"]
@@ -112,3 +117,12 @@ def test_the_command_line_and_the_first_key(tmp_path):
     with serve(tmp_path, "--no-worker", api_key="another") as service:
         ok(service.ask_with("another", "wave", ROWS))
         problem(service.ask("wave", ROWS), 401, "unauthorised")
+
+
+def test_a_replaced_first_key_never_comes_back(tmp_path):
+    with serve(tmp_path, "--no-worker", api_key=""):
+        old = taurho(tmp_path, "key", api_key="").stdout.strip()
+    with serve(tmp_path, "--no-worker"):
+        assert taurho(tmp_path, "key", api_key="").returncode == 1
+    with serve(tmp_path, "--no-worker", api_key="") as service:
+        problem(service.ask_with(old, "any", ROWS), 401, "unauthorised")

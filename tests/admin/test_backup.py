@@ -133,3 +133,10 @@ def test_the_documented_steps_with_postgresqls_own_tools(tmp_path, postgresql, p
         assert state(service) == expected
         assert service.wait(job)["model"] == "later:1"
         assert_goes_on(service)
+
+
+def test_a_damaged_database_is_reported_in_a_line(tmp_path):
+    (tmp_path / "store").mkdir()
+    (tmp_path / "store/taurho.db").write_bytes(b"?" * 4096)
+    done = taurho(tmp_path, "backup", "store.zip", database_url="", blob_url="")
+    assert (done.returncode, done.stderr) == (1, "The database is damaged. Restore a backup.\n")

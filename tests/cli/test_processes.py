@@ -1,12 +1,13 @@
 """`serve --workers`, and what its processes must agree on: versions, metrics and the log."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.service import KEY, Service, eventually, is_running, measurements, ok, serve
+from tests.service import KEY, Service, eventually, is_running, measurements, ok, problem, serve
 
 ROWS = measurements()
 
@@ -132,3 +133,13 @@ def test_a_process_that_dies_is_replaced_and_none_outlives_the_server(tmp_path):
         (second,) = eventually(lambda: [p for p in api_processes(service) if p.pid != first.pid])
         service.process.kill()
         eventually(lambda: not is_running(second.pid))
+
+
+def test_a_callable_that_hangs_does_not_outlast_the_drain(tmp_path):
+    with serve(tmp_path, "--no-worker") as service, ThreadPoolExecutor() as threads:
+        service.register_callable("held", "held")
+        waiting = threads.submit(service.ask, "held", ROWS)
+        service.held_child()
+        service.process.terminate()
+        problem(waiting.result(), 503, "shutting_down")
+        assert service.process.wait(30) == 0

@@ -104,7 +104,10 @@ def test_a_file_as_people_save_it_gives_the_same_summary():
     clean, more = summary_of(ROWS), ROWS.assign(note="ok", batch=np.arange(40) % 3)
     same(summary_of(more.to_csv(sep=";", decimal=",").encode("utf-16")), clean)
     same(summary_of(more.to_parquet()), clean)
-    same(summary_of(more.sample(frac=1, axis=1, random_state=3).sample(frac=1, random_state=3)), clean)
+    same(
+        summary_of(more.sample(frac=1, axis=1, random_state=3).sample(frac=1, random_state=3)),
+        clean,
+    )
     spelt = ROWS.rename(columns=lambda name: name if name == "y" else f"X{name}.0")
     same(summary_of(spelt, like=clean), clean)
 

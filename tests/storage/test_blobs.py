@@ -1,9 +1,11 @@
 import os
+from functools import partial
 
 import pytest
 
 from app.errors import Conflict, Damaged, Unavailable
 from app.storage.blobs import keep, let_go
+from app.storage.folder import Folder
 from app.storage.migrate import open_store
 from tests.service import measurements, ok, problem, store_settings, taurho
 
@@ -89,3 +91,10 @@ def test_a_bucket_that_does_not_exist_stops_the_start(tmp_path):
     assert result.returncode == 1
     assert "Cannot write to s3://absent" in result.stderr
     assert len(result.stderr.splitlines()) == 1
+
+
+def test_a_folder_that_is_away_is_an_outage_and_no_loss(tmp_path):
+    folder = Folder(tmp_path / "blobs")
+    for call in partial(folder.put, content=b"rows"), folder.get, folder.delete:
+        with pytest.raises(Unavailable, match="folder of blobs"):
+            call("key")

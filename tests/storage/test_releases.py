@@ -39,6 +39,9 @@ def assert_opens(folder, kind, **settings):
         assert service.wait(expected["waiting"])["model"] == "later:1"
         refit = ok(service.post_file("/models/lab/refit", rows.to_csv()), 202)
         assert (refit["model"], refit["report"]["rows"]["used"]) == ("lab:3", 35)
+        rows = {"data": expected["spectra"]}
+        assert_holds(ok(service.post("/models/line/components", json=rows)), expected["components"])
+        assert ok(service.post("/models/line/refit?wait=60", json=rows), 202)["model"] == "line:3"
 
 
 @pytest.fixture(params=FIXTURES, ids=lambda path: path.stem)

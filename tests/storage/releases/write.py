@@ -18,9 +18,11 @@ from sklearn.ensemble import RandomForestRegressor
 from tests.servers import PostgreSQL, program
 from tests.service import FEATURES, measurements, ok, running, serve, table, taurho
 from tests.sources.graphs import graph
+from tests.spectra import adapt, register, spectra
 
 ROWS = measurements(30).assign(kind=["x", "y", None] * 10, sample=[n // 2 for n in range(30)])
 NEW = measurements(3, seed=1).assign(kind=["x", "z", None])
+LINE = spectra(30, 1, instrument=1, points=20).assign(lamp=["old", "new"] * 15)
 
 
 def fill(service):
@@ -36,6 +38,9 @@ def fill(service):
         service.fit("lab", "forest", ROWS, features=[*FEATURES, "kind"], learners=["ridge"])
         service.fit("lab", "wave", ROWS, method="paper", learners=["mlp"], tau=[0], rho=[0.5])
         service.fit("chain", "onnx", measurements(20, seed=2), sources=["onnx", "lab:2"])
+        register(service, "bench", spectra(40, points=20), snv=True, window=5, rbf=True)
+        adapt(service, "line", ["bench"], None, LINE, same_population=True, adaptation="tca_rbf")
+        adapt(service, "line", ["bench"], LINE[:8], LINE[8:], domain="lamp")
         worker.terminate()
         worker.wait()
     ok(service.put("/models/lab/aliases/live", json={"version": 1}))
@@ -45,7 +50,10 @@ def fill(service):
         {"model": m, "interval": 0.8, "explain": True} for m in ("lab", "lab@live", "chain")
     ]
     requests = [request | {"data": table(NEW)} for request in requests]
+    requests += [{"model": m, "data": table(LINE[:2])} for m in ("bench", "line:1", "line:2")]
     return {
+        "components": ok(service.post("/models/line/components", json={"data": table(LINE[:2])})),
+        "spectra": table(LINE[:2]),
         "answers": [(one, ok(service.post("/predict", json=one))) for one in requests],
         "reads": {
             path: ok(service.get(path))
