@@ -1,5 +1,6 @@
 """The `taurho` command. Each command imports what it needs, so that `--help` is quick."""
 
+import io
 import signal
 import sys
 from pathlib import Path
@@ -22,6 +23,12 @@ cli = typer.Typer(
 )
 cli.add_typer(keys.cli, name="keys")
 cli.command()(summarize)
+
+
+@cli.callback()
+def _every_command() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Users' names may be beyond the locale.
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def _set_up_service() -> "Settings":

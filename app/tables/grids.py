@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-NUMBERED = re.compile(r"(\D*)(\d{1,9}(?:[.,]\d{1,20})?)(\D*|\s*\(?cm\^?-1\)?)")
+NUMBERED = re.compile(r"(\D*)(\d{1,9}(?:[.,]\d{1,20})?(?:[eE]\+\d\d?)?)(\D*|\s*\(?cm\^?-1\)?)")
 # These say nothing of what was measured. R puts an X before a header that is a number.
 UNITS = "", "x", "nm", "cm1"
 FEWEST_POINTS = 20

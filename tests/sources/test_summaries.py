@@ -159,7 +159,7 @@ def test_another_grid_is_named_and_another_spelling_is_read(service, name):
     assert "150 wavelengths from 1100 to 1398, 2 apart, and the table has 150" in detail
     assert "from 1101 to 1399" in detail
     assert "75 wavelengths" in problem(service.ask(name, x.iloc[:, ::2]), 422, "grid_mismatch")
-    for spelling in "{}.0", "X{}", "{} nm", "nm{},00":
+    for spelling in "{}.0", "X{}", "{} nm", "nm{},00", "{}.0e+00":
         found = service.predict(name, x.rename(columns=spelling.format).iloc[:, ::-1])
         assert found == pytest.approx(service.predict(name, x))
     problem(service.ask(name, x.rename(columns="reflectance{}".format)), 422, "missing_column")
