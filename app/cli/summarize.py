@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from app.cli.context import in_a_line, read_settings
+from app.errors import Invalid, listed, quoted
 
 if TYPE_CHECKING:
     from app.sources.summarising import Outcome
@@ -78,14 +79,25 @@ def summarize(
             missing_values=missing_value or (),
             real_values=real_value or (),
         )
-        with table.open("rb") as file:
-            outcome = summarise(file, order, settings)
+        try:
+            with table.open("rb") as file:
+                outcome = summarise(file, order, settings)
+        except Invalid as refusal:
+            sys.exit(_in_flags(refusal))
         output.write_bytes(outcome.file.pack())
     print(_told(outcome, output))
 
 
+def _in_flags(refusal: Invalid) -> str:
+    """The table's reader speaks of the API's fields."""
+    text = refusal.detail.replace(" `rename` maps headers.", "")
+    for field in "missing_values", "real_values", "sheet":
+        text = text.replace(f"`{field}`", f"--{field.replace('_', '-').removesuffix('s')}")
+    is_of_a_column = refusal.code in ("not_a_number", "missing_value")
+    return f"{text} --exclude leaves a column out." if is_of_a_column else text
+
+
 def _told(outcome: "Outcome", output: Path) -> str:
-    from app.errors import listed, quoted
     from app.tables.grids import described
 
     names, summary = outcome.file.columns, outcome.file.summary

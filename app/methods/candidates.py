@@ -22,6 +22,8 @@ COMPONENTS, MUS = (20, 5, 10, 40), (1e-18, 1e-6)
 OWN_PENALTIES = 1e-4, 1e-6, 1e-2, 1.0
 # In rows: what is known beforehand of the targets' common offset, and of each one's own.
 FREE, NEARLY_FREE = 1e-6, 1e-3
+# Keeps the equations sound where the target's rows are vastly larger than the sources'.
+JITTER = 1e-10
 
 
 @dataclass(frozen=True)
@@ -121,7 +123,8 @@ class Candidate:
 
     def solve(self, design: Matrix, y: Vector) -> tuple[Vector, Matrix]:
         """θ, and the upper Cholesky factor of its equations."""
-        factor = cho_factor(self.gram + self.emphasis * design.T @ design)
+        seen = self.emphasis * design.T @ design
+        factor = cho_factor(self.gram + seen + np.diag(JITTER * seen.diagonal()))
         return cho_solve(factor, self.moment + self.emphasis * (y - self.level) @ design), factor[0]
 
     def line(self, theta: Vector | None = None) -> Line:
@@ -201,12 +204,12 @@ def _centred(domains: Domains, approach: Approach) -> Candidate:
     """Alignment also penalises the directions in which a target varies more than the sources."""
     axes = principal(np.vstack([source.factor for source in domains.sources]))[1].T
     scatter, cross = axes.T @ domains.within[0] @ axes, domains.within[1] @ axes
-    gram = _ridge(scatter, domains.penalty)
+    gram = scatter.copy()
     for target in domains.targets if approach == "alignment" else ():
         factor = target.factor @ axes
         values, vectors = np.linalg.eigh(domains.count * factor.T @ factor - scatter)
         gram += ALIGNMENT / len(domains.targets) * (vectors * np.maximum(values, 0)) @ vectors.T
-    return _apart(domains, approach, axes, gram, cross)
+    return _apart(domains, approach, axes, _ridge(gram, domains.penalty), cross)
 
 
 def _rescaled(candidate: Candidate, domains: Domains) -> Candidate:

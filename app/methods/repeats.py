@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.methods.arrays import Indices, Matrix, Vector
+from app.methods.scaling import Standardiser
 
 Marks = NDArray[np.bool_]
 
@@ -15,6 +16,7 @@ NO_LABEL = 0
 EXACT = 1e-13
 # Rounding by more than this share of a column's spread is not told from a new value.
 COARSEST = 0.01
+DISTANCES_AT_ONCE = 2_000_000
 
 
 def _step(values: Matrix) -> Vector:
@@ -103,3 +105,15 @@ def same_measurements(x: Matrix, y: Vector, old_x: Matrix, old_y: Vector) -> Mar
     theirs = (np.bincount(kinds, old_y) / np.bincount(kinds))[np.unique(j)]
     varied = len(ours) > 3 and np.ptp(ours) > 0 and np.ptp(theirs) > 0
     return at_old & bool(varied and np.corrcoef(ours, theirs)[0, 1] ** 2 > 1 - 1e-8)
+
+
+def rescans(x: Matrix, y: Vector) -> Indices:
+    """For each row, the first with its target that is nearer than any with another, or itself."""
+    z, first = Standardiser.fit(x).apply(x), np.arange(len(y))
+    _, kinds, counts = np.unique(y, return_inverse=True, return_counts=True)
+    tied, sizes = np.flatnonzero(counts[kinds] > 1), np.vecdot(z, z)
+    for at in np.array_split(tied, 1 + len(tied) * len(y) // DISTANCES_AT_ONCE):
+        distances, same = sizes - 2 * z[at] @ z.T, y[at, None] == y
+        near = same & (distances < np.where(same, np.inf, distances).min(axis=1, keepdims=True))
+        first[at] = np.where(near.any(axis=1), near.argmax(axis=1), at)
+    return first

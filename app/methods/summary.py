@@ -33,8 +33,12 @@ class Summary:
         return Space(self.preparation, np.ones_like(self.scale), self.frequencies)
 
     @property
+    def kernels(self) -> dict[Kernel, Labelled]:
+        return {"linear": self.linear, "rbf": self.rbf} if self.rbf else {"linear": self.linear}
+
+    @property
     def directions(self) -> int:
-        return sum(len(moments.factor) for moments in (self.linear, self.rbf) if moments)
+        return sum(len(moments.factor) for moments in self.kernels.values())
 
 
 def most_frequencies(samples: int, columns: int) -> int:

@@ -38,8 +38,8 @@ class SummaryFile:
         heading = Heading(columns=self.columns, target=self.target, preparation=summary.preparation)
         arrays: dict[str, Any] = {HEADING: heading.model_dump_json().encode()}
         arrays["scale"] = summary.scale
-        for kernel, moments in {"linear": summary.linear, "rbf": summary.rbf}.items():
-            arrays |= {f"{kernel}.{k}": v for k, v in vars(moments).items()} if moments else {}
+        for kernel, moments in summary.kernels.items():
+            arrays |= {f"{kernel}.{k}": v for k, v in vars(moments).items()}
         if summary.rbf:
             arrays["frequencies"] = summary.frequencies
         np.savez(packed, allow_pickle=False, **arrays)

@@ -14,15 +14,14 @@ from app.methods.spaces import Preparation
 from app.methods.summary import Summary
 from app.models.summary_file import SummaryFile
 from app.settings import Settings
-from app.sources.census import Census
+from app.sources.census import Census, Run
 from app.tables.categories import holds_numbers
 from app.tables.columns import number_columns
-from app.tables.frame import Frame
 from app.tables.grids import grid_in
 from app.tables.headers import locate
 from app.tables.labelled import read_labelled, read_labels, sample_id_columns
 from app.tables.reader import open_file
-from app.tables.sheet import FileSheet, Markers
+from app.tables.sheet import Markers
 from app.tables.suspects import refuse_flat, refuse_sentinels
 
 # If this share of the columns are wavelengths, the others are taken for other properties.
@@ -58,28 +57,25 @@ def summarise(file: BinaryIO, order: Order, settings: Settings) -> Outcome:
     names, preparation = table.features, order.preparation
     if (preparation.window or 0) > len(names):
         raise Invalid("invalid_request", f"--window is wider than the {len(names)} columns.")
-    tally, census, read = Tally(len(names) + 1), Census([*names, order.target]), 0
-    for part, frame in table.runs():
-        read += len(part.positions)
-        if len(frame.values):
-            refuse_sentinels(frame, order.real_values, None)
-            refuse_flat(frame, len(names) * preparation.snv)
-            prepared = np.c_[preparation.apply(frame.values[:, :-1]), frame.values[:, -1]]
-            ids = read_labels(part, table.group, frame) if table.group else None
-            tally.add(prepared)
-            census.add(prepared, frame.positions, ids)
+    tally, census = Tally(len(names) + 1), Census([*names, order.target])
+    for run in table.runs(checked=False):
+        prepared = np.c_[preparation.apply(run.rows[:, :-1]), run.rows[:, -1]]
+        tally.add(prepared)
+        census.add(run, prepared)
     census.require_disguised(tally)
 
     counts = census.samples, census.distinct_rows(tally)
     summary = summaries.linear_summary(tally, preparation, *counts)
     if (frequencies := _frequencies(summary, order, census.distinct_rows(tally))) is not None:
-        again = (frame.values for _, frame in table.runs() if len(frame.values))
+        again = (run.rows for run in table.runs())
         summary = summaries.with_rbf(summary, tally, again, frequencies, *counts)
+    for kernel, moments in summary.kernels.items():
+        census.require_company(table.runs(), summary.space(kernel), moments)
     like = order.like
     made = SummaryFile(
         like.columns if like else names, like.target if like else order.target, summary
     )
-    return Outcome(made, census.samples, read - tally.count, table.left_out)
+    return Outcome(made, census.samples, table.rows - tally.count, table.left_out)
 
 
 def _frequencies(summary: Summary, order: Order, rows: int) -> Matrix | None:
@@ -105,7 +101,7 @@ class _Table:
         names = self._sheet.names
         (self._target,) = locate([order.target], names)
         ids = [name for name in sample_id_columns(names) if name != names[self._target]]
-        self.group = order.group or next(iter(ids), None)
+        self._group = order.group or next(iter(ids), None)
         if order.like:
             self._places = locate(order.like.columns, names)
         else:
@@ -139,10 +135,20 @@ class _Table:
             raise Invalid("missing_column", "Beside the target, no column holds numbers.")
         return found
 
-    def runs(self) -> Iterator[tuple[FileSheet, Frame]]:
+    def runs(self, *, checked: bool = True) -> Iterator[Run]:
+        """The rows that have a target, from the start."""
         columns, target = number_columns(self.features), self._sheet.names[self._target]
+        self.rows = 0
         for part in self._sheet.parts([*self._places, self._target]):
-            yield part, read_labelled(part, columns, target, self._markers, self._settings)
+            self.rows += len(part.positions)
+            frame = read_labelled(part, columns, target, self._markers, self._settings)
+            if not len(frame.values):
+                continue
+            if not checked:
+                refuse_sentinels(frame, self._order.real_values, None)
+                refuse_flat(frame, len(columns) * self._order.preparation.snv)
+            ids = read_labels(part, self._group, frame) if self._group else None
+            yield Run(frame.values, frame.positions, ids)
 
 
 def _is_named(name: str) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-NUMBERED = re.compile(r"(\D*)(\d{1,9}(?:[.,]\d{1,20})?(?:[eE]\+\d\d?)?)(\D*|\s*\(?cm\^?-1\)?)")
+NUMBERED = re.compile(r"(.{0,60}?)(\d{1,9}(?:[.,]\d{1,20})?(?:[eE]\+\d\d?)?)(\D*|\s*\(?cm\^?-1\)?)")
 # These say nothing of what was measured. R puts an X before a header that is a number.
 UNITS = "", "x", "nm", "cm1"
 FEWEST_POINTS = 20
@@ -15,7 +15,7 @@ SHORTEST = 100
 
 
 def _parts(name: str) -> tuple[str, float] | None:
-    """What stands around the one number in a name, and that number."""
+    """What stands around the last number in a name, and that number."""
     if not (match := NUMBERED.fullmatch(name.strip())):
         return None
     around = re.sub(r"[\W_]", "", (match[1] + match[3]).casefold())

@@ -21,7 +21,7 @@ UNLIKE = 2
 
 def describe(plan: Plan, adapted: Adapted) -> AdaptationReport:
     found, domain = adapted.found, adapted.spectra.domain
-    targets = _target_names(plan)[: len(found.chosen.coordinates.domains.targets)]
+    targets = plan.domains[: len(found.chosen.coordinates.domains.targets)]
     names = [(source.model, "source") for source in plan.sources]
     names += [(name, "target") for name in targets]
 
@@ -42,10 +42,6 @@ def describe(plan: Plan, adapted: Adapted) -> AdaptationReport:
             tca=plot(pictures.after(found.tca, domain)),
         ),
     )
-
-
-def _target_names(plan: Plan) -> list[str]:
-    return plan.columns[plan.adapted_width - 1].categories if plan.domain else ["target"]
 
 
 def _compared(fitted: Fitted, adapted: Adapted) -> Compared:
@@ -85,13 +81,14 @@ def domain_cautions(report: AdaptationReport, adapted: Adapted) -> Iterator[Caut
         if target.labelled:
             continue
         whose = "The target" if len(report.targets) == 1 else f"The domain {quoted(target.domain)}"
-        if target.rows < FEW_ROWS:
+        its = predictions[adapted.spectra.domain == at]
+        if (distinct := len(np.unique(its))) < FEW_ROWS:
             yield Caution(
                 code="few_unlabelled",
-                detail=f"{whose} has only {target.rows} rows. Their mean is partly chance, and "
-                "every prediction carries that error. Send more.",
+                detail=f"{whose} has only {distinct} different rows. Their mean is partly chance, "
+                "and every prediction carries that error. Send more.",
             )
-        spread = float(predictions[adapted.spectra.domain == at].std())
+        spread = float(its.std())
         if not expected / UNLIKE <= spread <= usual * UNLIKE:
             yield Caution(
                 code="unlike_population",

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.compile.readout import compile_readout
+from app.errors import Invalid, quoted
 from app.methods.adaptation import Adaptation, Labels, Spectra, adapt
-from app.methods.arrays import Matrix
+from app.methods.arrays import Indices, Matrix
 from app.methods.selection import Trial
 from app.models import catalogue
 from app.models.manifest import ADAPTED, GraphManifest
@@ -17,6 +18,9 @@ from app.storage.store import Store
 from app.transfer.calls import Called
 from app.transfer.plan import Plan
 from app.transfer.rows import Rows
+
+# Spectra whose deviation is this many times the sources', or as many times less, are not like them.
+OTHER_UNITS = 5
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,24 @@ def adapt_summaries(store: Store, plan: Plan, rows: Matrix, labels: Labels | Non
         components=plan.components,
         rescale=plan.source_scale == "auto",
     )
+    _refuse_other_units(found, plan, domain[: len(labels.y) if labels else 0])
     return Adapted(found, spectra, labels, files[0].target)
+
+
+def _refuse_other_units(found: Adaptation, plan: Plan, labelled: Indices) -> None:
+    """Only labels can set the scale of a domain's predictions."""
+    domains = found.each["pooled"].coordinates.domains
+    usual = np.mean([source.variance for source in domains.sources])
+    for at, target in enumerate(domains.targets):
+        ratio = np.sqrt(target.variance / usual)
+        if at not in labelled and not 1 / OTHER_UNITS < ratio < OTHER_UNITS:
+            whose = f"The spectra of {quoted(plan.domains[at])}" if plan.domain else "The spectra"
+            raise Invalid(
+                "other_units",
+                f"{whose} vary {ratio:.3g} times as much as the sources'. They are in other units, "
+                "or some are faulty, or the samples are not alike. Convert or remove them, or send "
+                "labelled rows.",
+            )
 
 
 def as_called(adapted: Adapted, plan: Plan, rows: Rows) -> Called:

@@ -66,7 +66,7 @@ def check_job(resources: Resources, request: Submission) -> Checked:
     blank, others = None, np.empty((0, 0))
     if summary:
         refuse_flat(table, summary.normalised_width)
-        blank = unlabelled.blank_rows(sheet, table, plan, request)
+        blank = unlabelled.blank_rows(sheet, table, plan, every=request.target is None)
         others = unlabelled.gather_unlabelled(blank, plan, request, summary, settings)
         unlabelled.check_domains(plan, table.values, others, settings)
     choice.refuse_seen_rows(resources.store, plan, table)
@@ -139,16 +139,17 @@ def check_refit(resources: Resources, model: Reference, request: Refit) -> Check
     plan.real_values = list(dict.fromkeys(plan.real_values + request.real_values))
     stored = Training.unpack(entry.read(resources.store, "arrays"))
     refuse_sentinels(table, plan.real_values, stored.labelled)
+    blank, others = None, np.empty((0, 0))
     for use in manifest.summaries[:1]:
         summary = catalogue.find(resources.store, Reference.parse(use.model)).manifest
         assert isinstance(summary, SummaryManifest)
         refuse_flat(table, summary.normalised_width)
-    labels = _labels(sheet, plan, table)
+        blank = unlabelled.blank_rows(sheet, table, plan)
+        others = unlabelled.accepted(blank, plan, summary).values
+    labels, with_target = _labels(sheet, plan, table), not isinstance(request.target, list)
     choice.refuse_seen_rows(resources.store, plan, table)
-    plan.table = usage.describe(
-        sheet, table, plan, with_target=not isinstance(request.target, list)
-    )
-    return Checked(plan, table, labels, np.empty((0, 0)))
+    plan.table = usage.describe(sheet, table, plan, with_target=with_target, blank=blank)
+    return Checked(plan, table, labels, others)
 
 
 def _sample_id(sheet: Sheet, table: Frame) -> str | None:

@@ -122,5 +122,10 @@ class Plan(Options):
         return len(self.sources[0].columns) + bool(self.domain)
 
     @property
+    def domains(self) -> list[str]:
+        """The names of the target's."""
+        return self.columns[self.adapted_width - 1].categories if self.domain else ["target"]
+
+    @property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]

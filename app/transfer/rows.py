@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from app.errors import Conflict, quoted
 from app.methods.arrays import Indices, Matrix, Vector
-from app.methods.repeats import NO_LABEL, beyond
+from app.methods.repeats import NO_LABEL, among, beyond, rescans
 from app.models import catalogue
 from app.models.manifest import TransferredManifest
 from app.models.references import Reference
@@ -71,12 +71,18 @@ def gather(
     )
     check_size(len(rows.target), "rows", "max_job_rows", settings)
     if plan.adapts:
-        unlabelled = unpack_arrays(entry.read(store, "unlabelled"))["rows"]
+        earlier = unpack_arrays(entry.read(store, "unlabelled"))["rows"]
+        every = np.r_[earlier, _without(unlabelled, earlier)]
+        unlabelled = _without(every, rows.rows[:, : plan.adapted_width])
     return (
         rows,
         unlabelled,
         Refit(model=str(entry.reference), added=new.sum(), repeated=(~new).sum()),
     )
+
+
+def _without(rows: Matrix, others: Matrix) -> Matrix:
+    return rows[~among(rows, others)] if len(rows) and len(others) else rows
 
 
 def group(plan: Plan, rows: Rows) -> tuple[Indices, Grouping]:
@@ -91,6 +97,9 @@ def group(plan: Plan, rows: Rows) -> tuple[Indices, Grouping]:
         is_blank = np.isnan(rows.rows).mean(axis=1) > 0.5
         values = np.nan_to_num(rows.rows, nan=np.inf) + 0.0
         links["identical features"] = _first_equal(np.c_[values, np.where(is_blank, each, -1)])
+        if plan.adapts:
+            spectra = rows.rows[:, : len(plan.sources[0].columns)]
+            links["equal targets with like spectra"] = rescans(spectra, rows.target)
     links = {name: first for name, first in links.items() if (first != each).any()}
 
     # All links if that leaves enough groups; else each by itself; else none.

@@ -44,6 +44,7 @@ def to_adapt(entries: Sequence[Entry], request: Submission) -> SummaryManifest |
 def _refuse_adapting(request: Submission) -> None:
     given = {
         "unlabelled": request.unlabelled is not None,
+        "unlabelled_sheet": request.unlabelled_sheet,
         "same_population": request.same_population,
         "domain": request.domain,
         "components": request.components,

@@ -20,25 +20,26 @@ MOST_DOMAINS = 20
 
 def as_main_table(request: Submission) -> Submission:
     """Without labelled rows, `unlabelled` is the job's own table."""
-    if request.data is not None:
-        if request.target is None and request.unlabelled is not None:
-            raise Invalid("invalid_request", "`target`: Field required.")
-        return request
+    tables = [table for table in (request.data, request.unlabelled) if table is not None]
     if request.target is not None:
-        raise Invalid("invalid_request", "`target` is for labelled rows, in `data` or `file`.")
-    sheet = request.unlabelled_sheet or request.sheet
-    return request.model_copy(
-        update={"data": request.unlabelled, "unlabelled": None, "sheet": sheet}
-    )
+        if request.data is None:
+            raise Invalid("invalid_request", "`target` is for labelled rows, in `data` or `file`.")
+        # One workbook may hold both.
+        both = request.unlabelled_sheet is not None
+        return request.model_copy(update={"unlabelled": tables[-1]}) if both else request
+    if len(tables) > 1 or (request.sheet and request.unlabelled_sheet):
+        raise Invalid("invalid_request", "`target`: Field required.")
+    sheet, data = request.unlabelled_sheet or request.sheet, next(iter(tables), None)
+    return request.model_copy(update={"data": data, "unlabelled": None, "sheet": sheet})
 
 
-def blank_rows(sheet: Sheet, labelled: Frame, plan: Plan, request: Submission) -> Frame:
-    """The rows of the job's own table that have no target. With a `target`, the whole ones."""
-    columns = plan.columns[: plan.adapted_width]
+def blank_rows(sheet: Sheet, labelled: Frame, plan: Plan, *, every: bool = False) -> Frame:
+    """The rows of the job's own table that have no target and no gaps, or else `every` row."""
+    columns = labelled.learnt()[: plan.adapted_width]
     if len(labelled.values) == len(sheet.positions):
         return Frame(columns, np.empty((0, len(columns))), sheet.positions[:0])
-    table = read_frame(sheet, columns, Markers(request.missing_values))
-    if request.target is None:
+    table = read_frame(sheet, columns, Markers(plan.missing_values))
+    if every:
         return table
     return table.take(
         ~np.isin(table.positions, labelled.positions) & ~np.isnan(table.values).any(1)
@@ -49,13 +50,13 @@ def gather_unlabelled(
     blank: Frame, plan: Plan, request: Submission, summary: SummaryManifest, settings: Settings
 ) -> Matrix:
     """Those rows and `unlabelled`. The plan's column of domains comes to list them all."""
-    table = _accepted(blank, request, summary)
+    table = accepted(blank, plan, summary)
     if request.unlabelled is not None:
         columns = table.learnt()
         try:
             sheet = open_table(request.unlabelled, columns, settings, request.unlabelled_sheet)
             more = read_frame(sheet, columns, Markers(request.missing_values))
-            more = _accepted(more, request, summary)
+            more = accepted(more, plan, summary)
         except Invalid as fault:
             raise Invalid(fault.code, f"In `unlabelled`: {fault.detail}") from None
         table = replace(more, values=np.r_[table.values, more.values])
@@ -64,18 +65,17 @@ def gather_unlabelled(
     return table.values
 
 
-def _accepted(table: Frame, request: Submission, summary: SummaryManifest) -> Frame:
+def accepted(table: Frame, plan: Plan, summary: SummaryManifest) -> Frame:
     if len(table.accepted(LARGEST)):
-        refuse_sentinels(table, request.real_values, None)
+        refuse_sentinels(table, plan.real_values, None)
         refuse_flat(table, summary.normalised_width)
     return table
 
 
 def check_domains(plan: Plan, labelled: Matrix, unlabelled: Matrix, settings: Settings) -> None:
-    names, width = [""], plan.adapted_width
+    names, width = plan.domains, plan.adapted_width
     known, counts = np.array([len(labelled)]), np.array([len(labelled) + len(unlabelled)])
     if plan.domain:
-        names = plan.columns[width - 1].categories
         if len(names) > MOST_DOMAINS:
             raise Invalid(
                 "too_many_domains",

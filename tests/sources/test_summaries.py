@@ -100,6 +100,15 @@ def test_too_few_samples_and_rows_that_stand_out_are_refused():
     assert refusal(odd, snv=True)[0] == "flat_spectrum"
 
 
+@pytest.mark.parametrize("copies", [1, 3])
+def test_a_sample_that_alone_breaks_a_rule_among_columns_is_refused(copies):
+    rows = measurements(60).assign(north=np.arange(60) % 2, south=1 - np.arange(60) % 2)
+    assert summary_of(rows).summary.directions == 4
+    rows.loc[7, "north"] = 0
+    code, detail = refusal(pd.concat([rows, *[rows[7:8]] * (copies - 1)]))
+    assert (code, detail[:6]) == ("exposed_row", "Row 8:")
+
+
 def test_a_file_as_people_save_it_gives_the_same_summary():
     clean, more = summary_of(ROWS), ROWS.assign(note="ok", batch=np.arange(40) % 3)
     same(summary_of(more.to_csv(sep=";", decimal=",").encode("utf-16")), clean)
@@ -108,6 +117,8 @@ def test_a_file_as_people_save_it_gives_the_same_summary():
         summary_of(more.sample(frac=1, axis=1, random_state=3).sample(frac=1, random_state=3)),
         clean,
     )
+    probe = more.rename(columns=lambda name: f"A1_{name}" if name.isdigit() else name)
+    assert len(summary_of(probe).columns) == 150
     spelt = ROWS.rename(columns=lambda name: name if name == "y" else f"X{name}.0")
     same(summary_of(spelt, like=clean), clean)
 

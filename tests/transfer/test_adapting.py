@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -143,6 +145,16 @@ def test_blank_targets_files_and_a_refit_all_give_the_same_model(service, name):
     assert findings(job["report"])["adaptation"]["targets"][0]["rows"] == 100
     assert service.predict(name, NEW) == expected
 
+    from_files({"file": csv(LINE[:40].assign(y=LINE.y[:7]))}, target="y")
+    ok(service.post_file(f"/models/{name}/refit", csv(LINE.assign(y=LINE.y[:12]))), 202)
+    assert service.predict(name, NEW) == expected
+
+    with pd.ExcelWriter(workbook := io.BytesIO(), engine="xlsxwriter") as writer:
+        labelled.to_excel(writer, sheet_name="lab")
+        others.to_excel(writer, sheet_name="rest")
+    files = {"file": workbook.getvalue()}
+    assert from_files(files, target="y", unlabelled_sheet="rest")[1] == expected
+
     alone = from_files({"unlabelled": csv(others)}, **ALIKE)[1]
     assert from_files({"file": csv(others)}, **ALIKE)[1] == pytest.approx(alone)
     blank = {"file": csv(others.assign(y=None))}
@@ -190,6 +202,23 @@ def test_a_column_marks_several_target_domains(service, name):
 def test_signs_of_unlike_samples_are_pointed_out(service, name):
     report = adapt(service, name, ["bench"], None, LINE[LINE.y.sub(10).abs() < 0.2], **ALIKE)
     assert set(warnings_of(report)) == {"few_unlabelled", "unlike_population"}
+
+
+@pytest.mark.parametrize("unit", [1e-9, 100, 1e6, 1e12])
+def test_spectra_in_other_units_need_labels(service, name, unit):
+    rows, new = ((unit * frame).assign(y=frame.y) for frame in (LINE, NEW))
+    job = ok(submit(service, name, ["bench"], None, rows, **ALIKE), 202)
+    assert job["error"]["code"] == "other_units"
+    adapt(service, name, ["bench"], rows[:10])
+    assert error(service, name, new) < 0.3
+
+
+def test_repeated_scans_are_held_out_together(service, name):
+    scans = pd.concat([LINE[:7]] * 3)
+    scans.iloc[:, :-1] += np.random.default_rng(0).normal(0, 1e-3, (21, 60))
+    report = adapt(service, name, ["bench"], scans, LINE[7:])
+    assert report["grouping"]["groups"] == 7
+    assert report["rmse"]["transferred"] > 0.5 * error(service, name, NEW)
 
 
 def test_a_summary_is_also_an_ordinary_source(service, name):
