@@ -114,8 +114,8 @@ def parse_numbers(body: bytes) -> Any:
 def _converted(value: Any, key: str = "rows") -> Any:
     if isinstance(value, simdjson.Object):
         names = list(value)
-        if len(set(names)) < len(names):
-            raise ValueError("a key is repeated")
+        if len(set(names)) < len(names) or "\0" in "".join(names):
+            raise ValueError("a key is repeated, or the library would read it only up to a NUL")
         return {name: _converted(value[name], name) for name in names}
     if not isinstance(value, simdjson.Array):
         return value

@@ -124,6 +124,7 @@ def test_the_log_has_a_line_for_a_request_and_none_of_its_values(pair, name):
     assert '"warning"' not in service.log()
 
 
+@pytest.mark.slow
 def test_a_process_that_dies_is_replaced_and_none_outlives_the_server(tmp_path):
     with serve(tmp_path, "--workers", "2", "--no-worker") as service:
         (first,) = api_processes(service)

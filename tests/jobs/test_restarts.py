@@ -18,6 +18,7 @@ def worker_of(child):
     ("send", "number"),
     [(os.kill, signal.SIGKILL), (os.killpg, signal.SIGINT)],
 )
+@pytest.mark.slow
 def test_accepted_jobs_finish_once_after_a_stop(tmp_path, send, number):
     with serve(tmp_path) as service:
         service.register_callable("held", "held")

@@ -68,6 +68,7 @@ def between(stop, start):
         start()
 
 
+@pytest.mark.slow
 def test_a_full_disk(tmp_path, small_disk, partner, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(small_disk))
     with serve(tmp_path, store=small_disk / "store", blob_url="", sweep_seconds=5) as service:

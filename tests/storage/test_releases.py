@@ -58,6 +58,7 @@ def test_a_sqlite_store_opens(folder):
     assert_opens(folder, "sqlite", store=folder / "sqlite", database_url="", blob_url="")
 
 
+@pytest.mark.slow
 def test_a_backup_is_restored(folder):
     taurho(folder, "restore", "backup.zip").check_returncode()
     assert_opens(folder, "sqlite")

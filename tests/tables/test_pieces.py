@@ -99,3 +99,9 @@ def test_parts_are_read_and_written_as_one_file(text, expected, has_comma):
 def test_the_encoding_is_found_far_down_a_file():
     content = ("a,k\n" + "1,x\n" * 300_000 + "2,é\n").encode("cp1252")
     assert len(frame_of(content, ["a"]).values) == 300_001
+
+
+@pytest.mark.parametrize("rename", [{"a\0": "b"}, {"a": "b", "a\0c": "d"}])
+def test_a_key_with_a_nul_keeps_its_own_value(rename):
+    body = json.dumps({"rename": rename, "data": [[1.5]] * 1000}).encode()
+    assert parse(body)["rename"] == rename
