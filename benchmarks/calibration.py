@@ -83,9 +83,7 @@ def two_sources(service: Service, tables: list[pd.DataFrame], seed: int) -> dict
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with the families tablets and corn")
-    parser.add_argument("--first-seed", type=int, default=100)
-    options = parser.parse_args()
-    data, seeds = options.data, range(options.first_seed, options.first_seed + 5)
+    data, seeds = parser.parse_args().data, range(100, 115)
     with tempfile.TemporaryDirectory() as tmp, serve(Path(tmp)) as service, threadpool_limits(1):
         found = pd.DataFrame(
             {"family": family} | one_source(service, *rows) for family, *rows in pairs(data, seeds)

@@ -1,6 +1,5 @@
 """The time and memory of summarising and adapting many long spectra, beside ridge on the rows."""
 
-import os
 import subprocess
 import tempfile
 import time
@@ -29,7 +28,7 @@ def summarize(table: Path, *options: str) -> str:
     argv = [COMMAND, "summarize", table, "--target", "y", "--output", table.with_suffix(".npz")]
     # A process that is forked from this one would start with its peak memory.
     timed = ["/usr/bin/time", "--format", "%e %M", *argv, *options]
-    done = subprocess.run(timed, capture_output=True, text=True, check=True, env=os.environ)
+    done = subprocess.run(timed, capture_output=True, text=True, check=True)
     seconds, kilobytes = done.stderr.split()
     return f"{float(seconds):.1f} s, {int(kilobytes) / 1000:.0f} MB"
 

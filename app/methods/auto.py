@@ -28,8 +28,8 @@ WITH_SOURCES, WITHOUT_SOURCES, LEARNERS = 0.65, 0.2, 0.15
 SKEWED, ON_LOGARITHM = 0.3, 0.3
 # Of several sources, processes that read one each share this much of the first prior weight.
 SINGLY = 0.4
-# A source that was adapted to these very rows has this prior weight as it is, beside all those.
-AS_IT_IS = 3.0
+# A source that was adapted to these very rows weighs, as it is, as much as this many groups would.
+AS_IT_IS = 100
 COARSE_TAUS = (0, 0.4, 0.8)
 # On fewer rows a network adds nothing to the processes.
 NETWORK_ROWS = 200
@@ -67,7 +67,7 @@ def auto(sample: Sample, grid: Grid, *, rescale: bool, seed: int, progress: Prog
     if sample.by_fold is not None:
         parts.append(Cell(0, 0, 1))
         held_out.append(search.source)
-        priors.append(AS_IT_IS)
+        priors.append(AS_IT_IS / (sample.groups.max() + 1))
     weights, average = _weigh(sample, tamed, held_out, priors)
     alone = {chain: prior for chain, prior in chains.items() if not chain.sources}
     _, without = _weigh(
