@@ -75,9 +75,11 @@ class Census:
     def distinct_rows(self, tally: Tally) -> int:
         return len(self._rows) if len(self._rows) < MOST_COUNTED else tally.count
 
-    def require_disguised(self, tally: Tally) -> None:
+    def require_disguised(self, tally: Tally, group: str | None) -> None:
         if self.samples < FEWEST_SAMPLES:
             repeats = f", of {self.samples} samples" if self.samples < tally.count else ""
+            if group and len(self._samples) < len(self._rows):
+                repeats += f" by the column {quoted(group)} (--exclude it if it is no sample's id)"
             raise Invalid(
                 "too_few_rows",
                 f"{tally.count} rows have a target{repeats}. A summary of fewer than "

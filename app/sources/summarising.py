@@ -47,7 +47,6 @@ class Order:
 @dataclass(frozen=True)
 class Outcome:
     file: SummaryFile
-    samples: int
     rows_without_target: int
     columns_left_out: list[str]
 
@@ -62,7 +61,7 @@ def summarise(file: BinaryIO, order: Order, settings: Settings) -> Outcome:
         prepared = np.c_[preparation.apply(run.rows[:, :-1]), run.rows[:, -1]]
         tally.add(prepared)
         census.add(run, prepared)
-    census.require_disguised(tally)
+    census.require_disguised(tally, table.group)
 
     counts = census.samples, census.distinct_rows(tally)
     summary = summaries.linear_summary(tally, preparation, *counts)
@@ -75,7 +74,7 @@ def summarise(file: BinaryIO, order: Order, settings: Settings) -> Outcome:
     made = SummaryFile(
         like.columns if like else names, like.target if like else order.target, summary
     )
-    return Outcome(made, census.samples, table.rows - tally.count, table.left_out)
+    return Outcome(made, table.rows - tally.count, table.left_out)
 
 
 def _frequencies(summary: Summary, order: Order, rows: int) -> Matrix | None:
@@ -100,13 +99,14 @@ class _Table:
         self._sheet = open_file(file, expected, settings, order.sheet)
         names = self._sheet.names
         (self._target,) = locate([order.target], names)
-        ids = [name for name in sample_id_columns(names) if name != names[self._target]]
-        self._group = order.group or next(iter(ids), None)
+        excluded = {self._target, *locate(order.exclude, names)}
+        ids = sample_id_columns([name for at, name in enumerate(names) if at not in excluded])
+        self.group = order.group or next(iter(ids), None)
         if order.like:
             self._places = locate(order.like.columns, names)
         else:
-            barred = locate([*order.exclude, *filter(None, [order.group]), *ids], names)
-            self._places = self._likely({self._target, *barred}, locate(order.include, names))
+            marks = locate(list(dict.fromkeys([*ids, *filter(None, [order.group])])), names)
+            self._places = self._likely({*excluded, *marks}, locate(order.include, names))
         if self._target in self._places:
             raise Invalid("invalid_target", f"{quoted(order.target)} is the target and a feature.")
         self.features = [names[at] for at in self._places]
@@ -147,7 +147,7 @@ class _Table:
             if not checked:
                 refuse_sentinels(frame, self._order.real_values, None)
                 refuse_flat(frame, len(columns) * self._order.preparation.snv)
-            ids = read_labels(part, self._group, frame) if self._group else None
+            ids = read_labels(part, self.group, frame) if self.group else None
             yield Run(frame.values, frame.positions, ids)
 
 

@@ -88,6 +88,7 @@ def test_too_few_samples_and_rows_that_stand_out_are_refused():
     assert refusal(ROWS.assign(y=[*Y[:19], *[None] * 21]))[0] == "too_few_rows"
     assert "of 10 samples" in refusal(pd.concat([ROWS[:10]] * 4))[1]
     assert "of 10 samples" in refusal(ROWS.assign(sample=np.arange(40) // 4))[1]
+    assert summary_of(ROWS.assign(material="corn"), exclude=["material"]).summary.directions == 10
     assert summary_of(ROWS.assign(jar=np.arange(40) // 2), group="jar").summary.directions == 5
 
     odd = ROWS.copy()
