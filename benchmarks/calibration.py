@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.linear_model import RidgeCV
 from threadpoolctl import threadpool_limits
 
+from app.methods.comparison import rmse
 from benchmarks.cases import geometric_mean
 from tests.service import Service, serve
 from tests.spectra import adapt, error, register
@@ -25,10 +26,6 @@ def ridge(rows: pd.DataFrame) -> RidgeCV:
     return RidgeCV(np.logspace(-7, 1, 17) * x.var(ddof=0).sum()).fit(x, rows.y)
 
 
-def rmse(predictions: np.ndarray, rows: pd.DataFrame) -> float:
-    return float(np.sqrt(np.mean((predictions - rows.y) ** 2)))
-
-
 def one_source(service: Service, source: pd.DataFrame, target: pd.DataFrame) -> dict[str, float]:
     """The target's first rows are labelled, and all errors are on the others."""
     labelled, test = target[:LABELS], target[LABELS:]
@@ -39,9 +36,9 @@ def one_source(service: Service, source: pd.DataFrame, target: pd.DataFrame) -> 
     x, model = test.drop(columns="y"), ridge(source)
     shift = (source.mean() - target.mean()).drop("y")
     return {
-        "untouched": rmse(model.predict(x), test),
-        "centring": rmse(model.predict(x + shift), test),
-        "target only": rmse(ridge(labelled).predict(x), test),
+        "untouched": rmse(model.predict(x) - test.y),
+        "centring": rmse(model.predict(x + shift) - test.y),
+        "target only": rmse(ridge(labelled).predict(x) - test.y),
         "no labels": error(service, "none", test),
         "labels": error(service, "some", test),
         "labels alone": error(service, "only", test),
@@ -68,7 +65,7 @@ def two_sources(service: Service, tables: list[pd.DataFrame], seed: int) -> dict
     for name, rows in zip(names, tables, strict=False):
         register(service, name, rows.iloc[ours])
     pooled = ridge(pd.concat(rows.iloc[ours] for rows in tables[:2]))
-    found = {"rows pooled": rmse(pooled.predict(target.drop(columns="y")), target)}
+    found = {"rows pooled": rmse(pooled.predict(target.drop(columns="y")) - target.y)}
     for label, unlabelled, fields in (
         ("summaries pooled", None, {"adaptation": "pooled"}),
         ("Multi-TCA, no target rows", None, {"adaptation": "tca"}),

@@ -5,6 +5,7 @@ import io
 import numpy as np
 import pandas as pd
 
+from app.methods.comparison import rmse
 from app.methods.spaces import Preparation
 from app.settings import Settings
 from app.sources.summarising import Order, summarise
@@ -57,4 +58,4 @@ def adapt(*arguments, **fields):
 
 
 def error(service, model, rows):
-    return float(np.sqrt(np.mean((service.predict(model, rows) - rows.y) ** 2)))
+    return rmse(service.predict(model, rows) - rows.y)

@@ -19,7 +19,7 @@ from app.methods.selection import (
 )
 from app.methods.spaces import Approach, Basis, Kernel, Readout, Space
 from app.methods.summary import Summary
-from app.methods.tca import natural_mu, pooled_axes, pooled_mean, transfer_components
+from app.methods.tca import pooled_axes, pooled_mean
 
 TARGET_DIRECTIONS, MOST_AXES = 200, 500
 
@@ -63,13 +63,6 @@ class Coordinates:
     def readout(self, weights: Matrix, bias: Vector) -> Readout:
         return self._space.readout(self._axes @ weights, bias)
 
-    def components(self, candidate: Candidate) -> tuple[Matrix, Vector]:
-        """The weights and the bias that give a TCA candidate's components."""
-        every = self.domains.every
-        found = transfer_components(every, candidate.settings["mu"] * natural_mu(every))
-        weights = found[:, : candidate.axes.shape[1]]
-        return weights, -pooled_mean(every) @ weights
-
 
 @dataclass(frozen=True)
 class Fitted:
@@ -81,6 +74,12 @@ class Fitted:
 
     def predict(self, spectra: Spectra) -> Vector:
         return self.line.predict(self.coordinates.z, spectra.domain)
+
+    def components(self) -> Readout:
+        """For a TCA candidate."""
+        weights, coordinates = self.candidate.components, self.coordinates
+        assert weights is not None
+        return coordinates.readout(weights, -pooled_mean(coordinates.domains.every) @ weights)
 
 
 @dataclass(frozen=True)

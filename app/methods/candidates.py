@@ -47,25 +47,26 @@ class Domains:
         return sum(source.count * source.target_mean for source in self.sources) / self.count
 
     @cached_property
-    def _usual(self) -> Matrix:
-        factors = np.vstack([one.factor for one in self.every])
-        return factors.T @ factors / len(self.every)
-
-    def covariance(self, source: Labelled) -> Matrix:
-        """Where a summary is silent, its rows vary as the others' do, as far as its `rest` allows.
+    def covariances(self) -> list[Matrix]:
+        """The sources'. Where one is silent, it varies as the others do, as far as `rest` allows.
 
         Taken as zero, those directions would seem free to fit anything with.
         """
-        kept = principal(source.factor)[1]
-        outside = np.eye(len(source.mean)) - kept.T @ kept
-        filling = outside @ self._usual @ outside
-        share = source.rest / max(np.trace(filling), source.rest) if source.rest else 0
-        return np.asarray(source.factor.T @ source.factor + share * filling)
+        factors = np.vstack([one.factor for one in self.every])
+        usual, found = factors.T @ factors / len(self.every), []
+        for source in self.sources:
+            kept = principal(source.factor)[1]
+            outside = np.eye(len(source.mean)) - kept.T @ kept
+            filling = outside @ usual @ outside
+            share = source.rest / max(np.trace(filling), source.rest) if source.rest else 0
+            found.append(source.factor.T @ source.factor + share * filling)
+        return found
 
     @cached_property
     def within(self) -> tuple[Matrix, Vector]:
         """The sources' scatter, and that with the target, each about its own means."""
-        scatter = np.sum([one.count * self.covariance(one) for one in self.sources], axis=0)
+        pairs = zip(self.sources, self.covariances, strict=True)
+        scatter = np.sum([one.count * covariance for one, covariance in pairs], axis=0)
         cross = np.sum([one.count * one.response @ one.factor for one in self.sources], axis=0)
         return scatter, cross
 
@@ -113,6 +114,8 @@ class Candidate:
     moment: Vector
     emphasis: float = EMPHASIS
     settings: dict[str, float | bool] = field(default_factory=dict)
+    components: Matrix | None = None
+    """TCA's, which `axes` span."""
 
     @property
     def centres_each(self) -> bool:
@@ -229,4 +232,5 @@ def _tca(domains: Domains, components: int | None) -> Iterator[Candidate]:
         counts = [min(components, found.shape[1])] if components else np.minimum(COMPONENTS, most)
         for count in dict.fromkeys(map(int, counts)):
             shared = _shared(domains, approach, np.linalg.qr(found[:, :count])[0])
-            yield replace(shared, settings={"components": count, "mu": mu})
+            settings = {"components": count, "mu": mu}
+            yield replace(shared, settings=settings, components=found[:, :count])

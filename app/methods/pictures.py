@@ -44,9 +44,7 @@ def before(coordinates: Coordinates, domain: Indices) -> list[Cloud]:
 def after(fitted: Fitted, domain: Indices) -> list[Cloud]:
     """Along TCA's first components, or else the first principal axes of what is left."""
     candidate, coordinates = fitted.candidate, fitted.coordinates
-    if "components" in candidate.settings:
-        axes = coordinates.components(candidate)[0]
-    else:
+    if (axes := candidate.components) is None:
         axes = candidate.axes @ pooled_axes(_seen(fitted))[1]
     return _clouds(coordinates, domain, axes, apart=candidate.centres_each)
 

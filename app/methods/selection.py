@@ -9,7 +9,6 @@ from scipy.linalg import solve_triangular
 from app.methods.arrays import Indices, Matrix, Vector
 from app.methods.candidates import Candidate, Domains, Line
 from app.methods.folds import splits
-from app.methods.moments import Labelled
 from app.methods.spaces import Approach
 
 # To beat the default, another's squared error must be lower by the factor exp(this / samples).
@@ -102,11 +101,11 @@ def _left_out(root: Matrix, residuals: Vector, groups: Indices) -> Vector:
     return found
 
 
-def error_on(source: Labelled, line: Line, domains: Domains) -> float:
+def error_on(domains: Domains, at: int, line: Line) -> float:
     """The mean squared error over a source's rows, as far as its moments tell."""
-    w = line.weights
+    source, w = domains.sources[at], line.weights
     bias = source.mean @ w + line.offsets[0] - source.target_mean
-    explained = 2 * source.response @ source.factor @ w - w @ domains.covariance(source) @ w
+    explained = 2 * source.response @ source.factor @ w - w @ domains.covariances[at] @ w
     return float(max(source.target_variance - explained, 0) + bias**2)
 
 
@@ -121,7 +120,7 @@ def leave_one_domain_out(
             make(replace(domains, sources=others, targets=[left][: len(domains.targets)]))
         )
         for place, candidate in enumerate(among):
-            errors[place] += error_on(left, _counterpart(candidate, theirs).line(), domains)
+            errors[place] += error_on(domains, at, _counterpart(candidate, theirs).line())
     return errors / len(domains.sources)
 
 
@@ -136,7 +135,5 @@ def _counterpart(candidate: Candidate, among: Sequence[Candidate]) -> Candidate:
 
 def misfit(domains: Domains, among: Sequence[Candidate]) -> Vector:
     """The error on the sources that each was fitted to. TCA raises it if their samples differ."""
-    lines = [candidate.line() for candidate in among]
-    return np.array(
-        [np.mean([error_on(s, line, domains) for s in domains.sources]) for line in lines]
-    )
+    lines, places = [candidate.line() for candidate in among], range(len(domains.sources))
+    return np.array([np.mean([error_on(domains, at, line) for at in places]) for line in lines])

@@ -1,6 +1,6 @@
 """What the owner of labelled rows hands over in their place."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -66,17 +66,11 @@ def with_rbf(
     allowed, summary = allowed_directions(samples), replace(summary, frequencies=frequencies)
     linear = tally.condensed(-(-allowed // 2), summary.scale, distinct)
     ones = np.ones(2 * frequencies.shape[1])
-    waves = tally_of(runs, summary.space("rbf").apply, len(ones))
+    space, waves = summary.space("rbf"), Tally(len(ones) + 1)
+    for rows in runs:
+        waves.add(np.c_[space.apply(rows[:, :-1]), rows[:, -1]])
     rbf = waves.condensed(allowed - len(linear.factor), ones, distinct)
     return replace(summary, linear=linear, rbf=rbf)
-
-
-def tally_of(runs: Iterable[Matrix], features: Callable[[Matrix], Matrix], width: int) -> Tally:
-    """The last column of each run is the target."""
-    tally = Tally(width + 1)
-    for rows in runs:
-        tally.add(np.c_[features(rows[:, :-1]), rows[:, -1]])
-    return tally
 
 
 def draw_frequencies(summary: Summary, count: int) -> Matrix:

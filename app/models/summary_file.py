@@ -1,6 +1,5 @@
 """The .npz file of a summary. Every later release must read what this one writes."""
 
-import io
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -14,6 +13,7 @@ from app.methods.arrays import LARGEST
 from app.methods.moments import Labelled
 from app.methods.spaces import Preparation
 from app.methods.summary import FEWEST_SAMPLES, MOST_FREQUENCIES, Summary, allowed_directions
+from app.storage.blobs import pack_arrays, unpack_arrays
 
 HEADING = "taurho_summary"
 # A zip file names its first member from its 31st byte.
@@ -34,7 +34,7 @@ class SummaryFile:
     summary: Summary
 
     def pack(self) -> bytes:
-        summary, packed = self.summary, io.BytesIO()
+        summary = self.summary
         heading = Heading(columns=self.columns, target=self.target, preparation=summary.preparation)
         arrays: dict[str, Any] = {HEADING: heading.model_dump_json().encode()}
         arrays["scale"] = summary.scale
@@ -42,15 +42,14 @@ class SummaryFile:
             arrays |= {f"{kernel}.{k}": v for k, v in vars(moments).items()}
         if summary.rbf:
             arrays["frequencies"] = summary.frequencies
-        np.savez(packed, allow_pickle=False, **arrays)
-        return packed.getvalue()
+        return pack_arrays(**arrays)
 
     @classmethod
     def unpack(cls, content: bytes) -> Self:
         """Refuses one that is damaged, or that holds more than a summary may."""
         try:
             _require(bool(START.match(content)), "it does not begin as one")
-            arrays = np.load(io.BytesIO(content), allow_pickle=False)
+            arrays = unpack_arrays(content)
             heading = Heading.model_validate_json(arrays[HEADING].item())
             summary = _summary(arrays, heading)
         except MemoryError:

@@ -12,7 +12,7 @@ import simdjson
 from pydantic_core import from_json, to_json
 
 ARRAY_KEYS = "data", "rows", "unlabelled"
-ARRAY_START = re.compile(rb'"(?:data|rows|unlabelled)"\s*:\s*\[\s*')
+ARRAY_START = re.compile(rb'"(?:%b)"\s*:\s*\[\s*' % "|".join(ARRAY_KEYS).encode())
 # The comma before a row, by the first row's first byte.
 COMMAS = {b"[": re.compile(rb",(?=\s*\[)"), b"{": re.compile(rb",(?=\s*\{)")}
 COMMA = re.compile(rb",")

@@ -47,8 +47,7 @@ class Adapted:
 
     def components(self) -> bytes:
         """The arrays of a `Readout`."""
-        tca = self.found.tca
-        readout = tca.coordinates.readout(*tca.coordinates.components(tca.candidate))
+        readout = self.found.tca.components()
         return pack_arrays(**{name: a for name, a in vars(readout).items() if a is not None})
 
 

@@ -140,8 +140,8 @@ def check_refit(resources: Resources, model: Reference, request: Refit) -> Check
     stored = Training.unpack(entry.read(resources.store, "arrays"))
     refuse_sentinels(table, plan.real_values, stored.labelled)
     blank, others = None, np.empty((0, 0))
-    for use in manifest.summaries[:1]:
-        summary = catalogue.find(resources.store, Reference.parse(use.model)).manifest
+    if plan.adapts:
+        summary = catalogue.find(resources.store, Reference.parse(plan.sources[0].model)).manifest
         assert isinstance(summary, SummaryManifest)
         refuse_flat(table, summary.normalised_width)
         blank = unlabelled.blank_rows(sheet, table, plan)
