@@ -19,7 +19,9 @@ def _parts(name: str) -> tuple[str, float] | None:
     if not (match := NUMBERED.fullmatch(name.strip())):
         return None
     around = re.sub(r"[\W_]", "", (match[1] + match[3]).casefold())
-    return around, float(match[2].replace(",", "."))
+    # Raman shifts may be negative. After a word, a dash only joins.
+    sign = -1 if match[1] in ("-", "\N{MINUS SIGN}") else 1
+    return around, sign * float(match[2].replace(",", "."))
 
 
 def grid_in(names: Sequence[str]) -> dict[int, float]:

@@ -124,6 +124,15 @@ def test_a_file_as_people_save_it_gives_the_same_summary():
     same(summary_of(spelt, like=clean), clean)
 
 
+def test_negative_shifts_keep_their_order_and_are_not_taken_for_positive_ones():
+    shifts = [str(shift) for shift in range(-745, 755, 10)]
+    found = summary_of(ROWS.set_axis([*shifts, "y"], axis=1), window=5, derivative=1)
+    assert found.columns == shifts
+    stokes = summary_of(ROWS.set_axis([*map(str, range(100, 250)), "y"], axis=1))
+    anti = ROWS.set_axis([*map(str, range(-100, -250, -1)), "y"], axis=1)
+    assert refusal(anti, like=stokes)[0] in ("grid_mismatch", "missing_column")
+
+
 def test_columns_in_different_units_are_standardised():
     rows = measurements(200).assign(y=lambda t: t.a + t.b)
     scaled = rows.assign(a=rows.a * 1e9, b=rows.b * 1e-9)
