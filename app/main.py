@@ -26,6 +26,8 @@ from app.jobs.children import Children
 from app.jobs.queue import JobQueue
 from app.models.cache import ModelCache
 from app.models.served import ServedModels
+from app.preferences.router import asking
+from app.preferences.router import router as preferences
 from app.serving.aliases import router as aliases
 from app.serving.export import router as export
 from app.serving.inference import inferring
@@ -48,7 +50,8 @@ Press **Authorize** and paste the key that `taurho key` prints. The examples use
 
 # All that a key without full access can reach.
 OPEN_TO: dict[Access, list[BaseRoute]] = {
-    "predict": [*predicting.routes, *scoring.routes, *inferring.routes, *inference.routes]
+    "predict": [*predicting.routes, *scoring.routes, *inferring.routes, *inference.routes],
+    "study": asking.routes,
 }
 
 
@@ -91,6 +94,8 @@ def create_api(resources: Resources) -> FastAPI:
         export,
         sources,
         transfer,
+        preferences,
+        asking,
         keys,
         health,
     ):

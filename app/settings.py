@@ -54,6 +54,9 @@ class Settings(BaseSettings):
     max_job_rows: PositiveInt = 20_000
     max_json_rows: PositiveInt = 100_000
     max_file_rows: PositiveInt = 1_000_000
+    max_items: PositiveInt = 20_000
+    max_study_rows: PositiveInt = 200_000
+    max_participant_answers: PositiveInt = 2000
     max_waiting_jobs: PositiveInt = 1000
     max_job_seconds: PositiveFloat = 900
 

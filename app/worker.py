@@ -18,7 +18,7 @@ from app.storage.outages import OUTAGES
 
 log = logging.getLogger(__name__)
 
-TASKS = {"transfer": "app.transfer.task:run"}
+TASKS = {"transfer": "app.transfer.task:run", "preferences": "app.preferences.task:run"}
 
 
 class Worker:

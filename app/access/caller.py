@@ -28,8 +28,13 @@ def require_model(name: str) -> None:
         raise Forbidden("forbidden", f"This key is not for the model {quoted(name)}.")
 
 
+def require_study(name: str) -> None:
+    if not is_owner() and current.get().study != name:
+        raise Forbidden("forbidden", f"This key is not for the study {quoted(name)}.")
+
+
 def detail_of(problem: Problem) -> str:
     is_private = problem.status in PRIVATE_STATUSES or problem.code in PRIVATE_CODES
-    if is_private and (key := current.get(None)) and key.access != "full":
+    if is_private and (key := current.get(None)) and key.access == "predict":
         return "The model cannot answer now. Its owner gets the cause by sending the same request."
     return problem.detail

@@ -14,7 +14,8 @@ from app.storage.changes import changing
 from app.storage.store import Store
 from app.storage.tables import keys, now
 
-Access = Literal["full", "predict"]
+Access = Literal["full", "predict", "study"]
+ALLOWED = {"predict": "predict", "study": "ask for questions and send answers in its study"}
 FIRST = "first"
 
 
@@ -23,6 +24,7 @@ class Key(BaseModel):
     name: str = Field(description="Who or what it is for.")
     access: Access
     models: list[str] | None = Field(description="The names that it is limited to, if it is.")
+    study: str | None = Field(None, description="The one in which it may ask and answer.")
     created_at: datetime | None = Field(description="Null for the first key.")
     revoked_at: datetime | None = None
 
@@ -38,12 +40,15 @@ def digest(key: bytes) -> str:
     return hashlib.sha256(key).hexdigest()
 
 
-def create(store: Store, name: str, access: Access, models: list[str] | None) -> NewKey:
+def create(
+    store: Store, name: str, access: Access, models: list[str] | None, study: str | None
+) -> NewKey:
     made = NewKey(
         id=secrets.token_hex(6),
         name=name,
         access=access,
         models=models and sorted(set(models)),
+        study=study,
         created_at=now(),
         key=f"taurho_{secrets.token_urlsafe(32)}",
     )

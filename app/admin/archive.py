@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from app.jobs.records import UNFINISHED
+from app.jobs.records import UNFINISHED, blobs_of
 from app.models.manifest import MANIFEST
 from app.storage import tables
 from app.storage.blobs import Blob
@@ -20,7 +20,8 @@ def blobs_in(connection: sa.Connection) -> Iterator[tuple[Blob, str]]:
     jobs, models = tables.jobs.c, tables.models.c
     waiting = sa.select(jobs.id, jobs.rows).where(jobs.status.in_(UNFINISHED)).order_by(jobs.id)
     for job in connection.execute(waiting).all():
-        yield Blob(**job.rows), f"the job {job.id}"
+        for blob in blobs_of(job):
+            yield blob, f"the job {job.id}"
     for model in connection.execute(sa.select(models.name, models.version, models.manifest)).all():
         for blob in MANIFEST.validate_python(model.manifest).blobs.values():
             yield blob, f"{model.name}:{model.version}"

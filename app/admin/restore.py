@@ -17,7 +17,7 @@ from app.storage.changes import changing
 from app.storage.folder import write_durably
 from app.storage.migrate import open_store, upgrade
 from app.storage.store import Store, sqlite_engine
-from app.storage.tables import jobs, keys, loose_blobs, names
+from app.storage.tables import jobs, keys, loose_blobs, names, studies
 
 
 def restore(settings: Settings, path: Path) -> list[str]:
@@ -55,7 +55,7 @@ def _opened(path: Path) -> zipfile.ZipFile:
 
 
 def _require_empty(connection: sa.Connection) -> None:
-    for table in names, jobs, keys, loose_blobs:
+    for table in names, studies, jobs, keys, loose_blobs:
         if connection.execute(sa.select(*table.primary_key).limit(1)).first():
             raise Conflict(
                 "store_in_use",

@@ -26,7 +26,7 @@ async def create_key(request: Request, response: Response) -> NewKey:
     body = await read_body(request, KeyRequest, KeyRequest, limit="max_table_mb")
     response.headers["Cache-Control"] = "no-store"
     store = resources_of(request).store
-    return await settled(keys.create, store, body.name, body.access, body.models)
+    return await settled(keys.create, store, body.name, body.access, body.models, body.study)
 
 
 @router.get("")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
 from app.access.keys import Access, Key
 from app.http.bodies import Body
@@ -21,7 +21,10 @@ class KeyRequest(Body):
     name: Annotated[str, AfterValidator(_printable)] = Field(
         min_length=1, max_length=100, description="Who or what it is for."
     )
-    access: Access = Field("predict", description="`predict` allows nothing but predictions.")
+    access: Access = Field("predict", description="With a `study`, the default is `study`.")
+    study: Annotated[Name | None, BeforeValidator(lambda name: name or None)] = Field(
+        None, description="Limits it to asking and answering there."
+    )
     models: list[Name] | None = Field(
         None,
         min_length=1,
@@ -31,8 +34,12 @@ class KeyRequest(Body):
 
     @model_validator(mode="after")
     def _limited(self) -> Self:
-        if self.models and self.access == "full":
-            raise ValueError("A key with full access cannot be limited to `models`")
+        if self.study and "access" not in self.model_fields_set:
+            self.access = "study"
+        if self.models and self.access != "predict":
+            raise ValueError(f"A key with {self.access} access cannot be limited to `models`")
+        if bool(self.study) != (self.access == "study"):
+            raise ValueError("`study` goes with the `access` study, and with no other")
         return self
 
 

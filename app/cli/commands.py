@@ -88,7 +88,7 @@ def key() -> None:
 
 @cli.command()
 def backup(file: Annotated[Path, typer.Argument(help="A new file, such as store.zip.")]) -> None:
-    """Write all models, jobs and keys to one file. The service may be running."""
+    """Write all models, studies, jobs and keys to one file. The service may be running."""
     from app.admin.backup import back_up
 
     settings = read_settings()

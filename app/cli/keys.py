@@ -14,7 +14,10 @@ cli = typer.Typer(help="Create, list and revoke keys.", no_args_is_help=True)
 @cli.command()
 def create(
     name: Annotated[str, typer.Argument(help="Who or what it is for.")],
-    access: Annotated[str, typer.Option(help="`predict` or `full`.")] = "predict",
+    access: Annotated[str | None, typer.Option(help="`predict` (the default) or `full`.")] = None,
+    study: Annotated[
+        str | None, typer.Option(help="Limits it to asking and answering there.")
+    ] = None,
     model: Annotated[
         list[str] | None, typer.Option(help="Limits it to this name. Repeat it for more.")
     ] = None,
@@ -26,9 +29,12 @@ def create(
     from app.storage.changes import settled
 
     with in_a_line():
-        asked = validated(KeyRequest, {"name": name, "access": access, "models": model})
+        given = {"name": name, "access": access, "models": model, "study": study}
+        asked = validated(KeyRequest, {field: v for field, v in given.items() if v is not None})
         store = existing_store(read_settings())
-        made = asyncio.run(settled(keys.create, store, asked.name, asked.access, asked.models))
+        made = asyncio.run(
+            settled(keys.create, store, asked.name, asked.access, asked.models, asked.study)
+        )
     print(f"Its id is {made.id}.", file=sys.stderr)
     print(made.key)
 
@@ -43,7 +49,9 @@ def list_keys() -> None:
         found = keys.read(existing_store(settings), None)
     for key in found.values():
         state = "revoked" if key.revoked_at else "active"
-        models = f"  ({', '.join(key.models)})" if key.models else ""
+        models = (
+            f"  ({key.study or ', '.join(key.models or ())})" if key.models or key.study else ""
+        )
         print(f"{key.id:12}  {state:7}  {key.access:7}  {key.name}{models}")
 
 

@@ -20,7 +20,7 @@ def run_worker(settings: Settings, heartbeat: Path | None, parent: int | None) -
     """`parent` is a socket to the `serve` that started this: we say when ready, and end with it."""
     be_nice()  # Its polling, too, would hold up predictions while a fit has the other cores.
     # Started first, so that it loads while the rest does.
-    children = Children(["app.transfer.preload"], settings.worker_jobs)
+    children = Children(["app.preferences.task", "app.transfer.preload"], settings.worker_jobs)
     from app.worker import Worker
 
     stop, hurry = threading.Event(), threading.Event()

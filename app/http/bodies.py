@@ -23,7 +23,7 @@ from app.threads import by_size
 
 BYTES_A_CELL = 20
 # The fields that hold a value for each row of a table.
-ROWS = "data", "unlabelled", "rows", "check", "target", "instances"
+ROWS = "data", "unlabelled", "rows", "check", "target", "instances", "items"
 FILES = "file", "unlabelled", "check"
 MOST_OTHERS, FIELDS_MB = 100_000, 5
 

@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.access import caller
 from app.access.keyring import Keyring
-from app.access.keys import FIRST, Access, Key
+from app.access.keys import ALLOWED, FIRST, Access, Key
 from app.errors import Forbidden, Problem, Unauthorised
 from app.http import problems
 from app.http.observe import header, note
@@ -60,4 +60,4 @@ class RequireKey:
             for route in self._open_to[key.access]
         ):
             return None
-        return Forbidden("forbidden", "This key may only predict.")
+        return Forbidden("forbidden", f"This key may only {ALLOWED[key.access]}.")

@@ -3,14 +3,21 @@
 from datetime import datetime
 from typing import Annotated, Any, Self
 
-from fastapi import Path, Query
+from fastapi import Path, Query, Request
 from pydantic import BaseModel, Field
 
+from app.errors import Invalid
 from app.models.catalogue import Entry
 
 Ref = Annotated[str, Path(description="`name`, `name:version` or `name@alias`.")]
 Limit = Annotated[int, Query(ge=1, le=1000)]
 Offset = Annotated[int, Query(ge=0, le=1_000_000_000)]
+
+
+def refuse_query(request: Request, advice: str) -> None:
+    """For a deletion. Ignoring `?version=1` would delete more than was meant."""
+    if request.query_params:
+        raise Invalid("invalid_request", f"This call takes no query. {advice}")
 
 
 class ModelView(BaseModel):

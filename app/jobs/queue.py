@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from app.errors import Busy, Conflict
 from app.jobs import records
-from app.jobs.records import Idempotency, Job
+from app.jobs.records import Idempotency, Job, Kind
 from app.settings import Settings
 from app.storage.changes import settle
 from app.storage.outages import OUTAGES
@@ -34,17 +34,17 @@ class JobQueue:
     def submit(
         self,
         *,
-        kind: str,
+        kind: Kind,
         name: str,
         plan: BaseModel,
-        rows: bytes,
-        sources: Sequence[str],
         idempotency: Idempotency | None,
+        rows: bytes | None = None,
+        sources: Sequence[str] = (),
     ) -> str:
         """Record and enqueue a job in one transaction, and give its id."""
-        store = self._store
+        store, contents = self._store, {"rows": rows} if rows else {}
         try:
-            with store.blobs.staged({"rows": rows}) as blobs, store.engine.begin() as connection:
+            with store.blobs.staged(contents) as blobs, store.engine.begin() as connection:
                 if records.count_waiting(connection) >= self._settings.max_waiting_jobs:
                     limit = self._settings.limit("max_waiting_jobs")
                     raise Busy("queue_full", f"The limit of waiting jobs is {limit}. Try later.")
@@ -53,7 +53,7 @@ class JobQueue:
                     kind=kind,
                     name=name,
                     plan=plan,
-                    rows=blobs["rows"],
+                    rows=blobs.get("rows"),
                     sources=sources,
                     idempotency=idempotency,
                 )

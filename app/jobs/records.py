@@ -2,7 +2,8 @@
 
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
@@ -15,11 +16,14 @@ from app.models.manifest import Manifest
 from app.storage import blobs
 from app.storage.blobs import Blob
 from app.storage.changes import changing
+from app.storage.outages import OUTAGES
 from app.storage.store import Store
 from app.storage.tables import jobs, now
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Kind = Literal["transfer", "preferences"]
 UNFINISHED = ("queued", "running")
+PROGRESS_SECONDS = 0.25
 
 
 class Failure(BaseModel):
@@ -29,7 +33,8 @@ class Failure(BaseModel):
 
 class JobSummary(BaseModel):
     id: str
-    name: str = Field(description="The name that the model will have.")
+    kind: Kind
+    name: str = Field(description="The name that the model will have, or the study's.")
     status: Status
     progress: float = Field(description="From 0 to 1.")
     error: Failure | None
@@ -63,10 +68,10 @@ def _user(job_id: str) -> str:
 def create(
     connection: sa.Connection,
     *,
-    kind: str,
+    kind: Kind,
     name: str,
     plan: BaseModel,
-    rows: Blob,
+    rows: Blob | None,
     sources: Sequence[str],
     idempotency: Idempotency | None,
 ) -> str:
@@ -74,7 +79,7 @@ def create(
     job_id = f"{time.time_ns():016x}{secrets.token_hex(4)}"
     key, fingerprint = idempotency or (None, None)
     row: dict[str, object] = {"id": job_id, "kind": kind, "name": name, "status": "queued"}
-    row |= {"plan": plan.model_dump(mode="json"), "rows": rows.model_dump()}
+    row |= {"plan": plan.model_dump(mode="json"), "rows": rows and rows.model_dump()}
     try:
         connection.execute(
             jobs.insert(), row | {"idempotency_key": key, "fingerprint": fingerprint}
@@ -82,7 +87,7 @@ def create(
     except sa.exc.IntegrityError as error:
         raise _key_reused() from error
     catalogue.hold(connection, sources, _user(job_id))
-    blobs.keep(connection, [rows])
+    blobs.keep(connection, [rows] if rows else [])
     return job_id
 
 
@@ -135,12 +140,25 @@ def read_input(store: Store, job_id: str) -> tuple[object, bytes]:
     query = sa.select(jobs.c.plan, jobs.c.rows).where(jobs.c.id == job_id)
     with store.engine.connect() as connection:
         plan, rows = connection.execute(query).one()
-    return plan, store.blobs.read(Blob(**rows), "the job")
+    return plan, store.blobs.read(Blob(**rows), "the job") if rows else b""
 
 
-def set_progress(store: Store, job_id: str, progress: float) -> None:
-    with store.engine.begin() as connection:
-        connection.execute(update_unfinished(job_id).values(progress=progress))
+def progress_of(store: Store, job_id: str) -> Callable[[float], None]:
+    """Saves the share done, but not so often that it slows a short job."""
+    saved = time.monotonic()
+
+    def save(share: float) -> None:
+        nonlocal saved
+        if time.monotonic() - saved > PROGRESS_SECONDS:
+            with suppress(*OUTAGES), store.engine.begin() as connection:
+                connection.execute(update_unfinished(job_id).values(progress=share))
+            saved = time.monotonic()
+
+    return save
+
+
+def blobs_of(job: sa.Row[*tuple[Any, ...]]) -> list[Blob]:
+    return [Blob(**job.rows)] if job.rows else []
 
 
 def _end(
@@ -156,7 +174,7 @@ def _end(
         seconds = (now() - row.started_at).total_seconds()
         connection.execute(jobs.update().where(jobs.c.id == row.id).values(seconds=seconds))
     catalogue.release(connection, _user(row.id))
-    blobs.let_go(connection, [Blob(**row.rows)])
+    blobs.let_go(connection, blobs_of(row))
     return row
 
 
@@ -164,14 +182,21 @@ def ended(job_id: str) -> Conflict:
     return Conflict("job_ended", f"The job {job_id} has already ended.")
 
 
-def succeed(store: Store, job_id: str, manifest: Manifest, report: BaseModel) -> None:
+@contextmanager
+def succeeding(store: Store, job_id: str, report: BaseModel) -> Iterator[tuple[sa.Connection, str]]:
+    """The transaction in which to publish the job's result, and the job's name."""
     reported, update = report.model_dump(mode="json"), update_unfinished(job_id)
     with changing(store) as connection:
         if not (job := _end(connection, update, "succeeded", progress=1.0, report=reported)):
             raise ended(job_id)
-        model = catalogue.publish(connection, job.name, manifest, reported)
+        yield connection, job.name
+    store.blobs.discard(blobs_of(job))
+
+
+def succeed(store: Store, job_id: str, manifest: Manifest, report: BaseModel) -> None:
+    with succeeding(store, job_id, report) as (connection, name):
+        model = catalogue.publish(connection, name, manifest, report.model_dump(mode="json"))
         connection.execute(jobs.update().where(jobs.c.id == job_id).values(model=str(model)))
-    store.blobs.discard([Blob(**job.rows)])
 
 
 def abandon(
@@ -183,4 +208,4 @@ def abandon(
     with store.engine.begin() as connection:
         job = _end(connection, update, "failed" if problem else "cancelled", error=error)
     if job:
-        store.blobs.discard([Blob(**job.rows)])
+        store.blobs.discard(blobs_of(job))

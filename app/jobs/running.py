@@ -87,5 +87,5 @@ class Runner:
                 raise Problem(
                     "time_limit",
                     f"The job ran past the limit in seconds, {settings.limit('max_job_seconds')}. "
-                    "Use fewer rows, learners or values of tau.",
+                    "Raise the limit, or give it less to do.",
                 ) from None

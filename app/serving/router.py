@@ -9,7 +9,7 @@ from app.http.bodies import read_body, read_form
 from app.http.openapi import request_body
 from app.http.resources import resources_of
 from app.http.rows import FormRows, JsonRows
-from app.http.views import Limit, ModelView, Offset, Ref
+from app.http.views import Limit, ModelView, Offset, Ref, refuse_query
 from app.models import aliases, catalogue
 from app.models.references import Name, Reference
 from app.serving import batch, replies, scores, service, suggestions
@@ -141,9 +141,7 @@ def read_model(request: Request, ref: Ref) -> ModelDetail:
 @router.delete("/models/{ref}", status_code=204)
 async def delete_model(request: Request, ref: Ref) -> None:
     """Delete `name:version`, or every version of `name`, with the labelled rows that it holds."""
-    # Ignoring `?version=1` would delete more than was meant.
-    if request.query_params:
-        raise Invalid("invalid_request", "This call takes no query. One version is `name:version`.")
+    refuse_query(request, "One version is `name:version`.")
     if (reference := Reference.parse(ref)).alias:
         raise Invalid("invalid_request", "An alias is removed at /models/{name}/aliases/{alias}.")
     await settled(catalogue.delete, resources_of(request).store, reference)

@@ -89,7 +89,7 @@ jobs = sa.Table(
     sa.Column("progress", sa.Float, nullable=False, default=0.0),
     sa.Column("crashes", sa.Integer, nullable=False, default=0),
     sa.Column("plan", sa.JSON, nullable=False),
-    sa.Column("rows", sa.JSON, nullable=False),
+    sa.Column("rows", sa.JSON, nullable=False),  # A blob, or JSON's null.
     sa.Column("idempotency_key", sa.String, unique=True, index=True),
     sa.Column("fingerprint", sa.String),
     sa.Column("error", sa.JSON(none_as_null=True)),
@@ -113,6 +113,40 @@ keys = sa.Table(
     sa.Column("models", sa.JSON(none_as_null=True)),
     sa.Column("created_at", Timestamp),
     sa.Column("revoked_at", Timestamp),
+    sa.Column("study", sa.String),
+)
+
+# SQLite reads a row's columns in order, so the large ones come last.
+studies = sa.Table(
+    "studies",
+    metadata,
+    sa.Column("id", sa.String, primary_key=True),
+    sa.Column("name", sa.String, nullable=False, unique=True, index=True),
+    sa.Column("fits", sa.Integer, nullable=False, default=0),
+    sa.Column("item_count", sa.Integer),
+    sa.Column("created_at", Timestamp, nullable=False, default=now),
+    sa.Column("fitted_at", Timestamp),
+    sa.Column("design", sa.JSON, nullable=False),
+    sa.Column("report", sa.JSON(none_as_null=True)),
+    sa.Column("inherited", sa.JSON(none_as_null=True)),
+    sa.Column("learnt", sa.JSON(none_as_null=True)),
+    sa.Column("items", sa.JSON(none_as_null=True)),
+    sa.Column("catalogue", sa.LargeBinary),
+)
+
+answers = sa.Table(
+    "answers",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("study", sa.String, nullable=False),
+    sa.Column("participant", sa.String, nullable=False),
+    sa.Column("question", sa.String, nullable=False),
+    sa.Column("chosen", sa.Integer, nullable=False),
+    sa.Column("items", sa.JSON(none_as_null=True)),
+    sa.Column("features", sa.LargeBinary, nullable=False),
+    sa.Column("created_at", Timestamp, nullable=False),
+    sa.UniqueConstraint("study", "participant", "question", name="answers_once"),
+    sa.ForeignKeyConstraint(["study"], [studies.c.id], "answers_study", ondelete="CASCADE"),
 )
 
 # Those that no row points to. A doomed one is being deleted, and can no longer be given a row.

@@ -3,10 +3,10 @@
 import asyncio
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Query, Request, Response
+from fastapi import APIRouter, Query, Request, Response
 
-from app.http import observe
 from app.http.bodies import read_body
+from app.http.jobs import JOBS, IdempotencyKey, Wait, accepted
 from app.http.openapi import request_body
 from app.http.resources import resources_of
 from app.http.views import Limit, Offset, Ref
@@ -27,15 +27,6 @@ from app.transfer.schemas import (
 
 router = APIRouter(tags=["Transfer"])
 
-JOBS = "/transfer-jobs"
-IdempotencyKey = Annotated[
-    str | None,
-    Header(alias="Idempotency-Key", max_length=255, description="Makes a retry give the same job."),
-]
-Wait = Annotated[
-    float,
-    Query(ge=0, le=3600, description="Hold the call until the job ends, up to these seconds."),
-]
 DryRunQuery = Annotated[bool, Query(include_in_schema=False)]
 DRY: dict[int | str, dict[str, Any]] = {200: {"model": DryRun, "description": "With `dry_run`"}}
 FORM = {"name": "lab", "sources": ["demo-partner"], "target": "yield"}
@@ -77,7 +68,7 @@ async def submit_job(
     if dry_run or body.dry_run:
         return _described(await asyncio.to_thread(checks.check_job, resources, body))
     job_id = await asyncio.to_thread(service.submit, resources, body, key)
-    return await _accepted(request, response, job_id, wait)
+    return await accepted(request, response, job_id, wait)
 
 
 @router.post(
@@ -102,13 +93,7 @@ async def refit(
     if dry_run or body.dry_run:
         return _described(await asyncio.to_thread(checks.check_refit, resources, model, body))
     job_id = await asyncio.to_thread(service.refit, resources, model, body, key)
-    return await _accepted(request, response, job_id, wait)
-
-
-async def _accepted(request: Request, response: Response, job_id: str, wait: float) -> Job:
-    response.headers["Location"] = f"{JOBS}/{job_id}"
-    observe.note(job=job_id)
-    return await resources_of(request).queue.wait(job_id, wait)
+    return await accepted(request, response, job_id, wait)
 
 
 def _described(checked: checks.Checked) -> Response:
@@ -142,5 +127,5 @@ async def read_job(request: Request, job_id: str, wait: Wait = 0) -> Job:
 
 @router.post(JOBS + "/{job_id}/cancel", response_model=TransferJob)
 def cancel_job(request: Request, job_id: str) -> Job:
-    """Stop a queued or running job. It then makes no model."""
+    """Stop a queued or running job. It then changes nothing."""
     return resources_of(request).queue.cancel(job_id)

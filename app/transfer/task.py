@@ -1,8 +1,6 @@
 """Runs in the worker's child process: fits a job's plan, and publishes the model."""
 
 import asyncio
-import time
-from contextlib import suppress
 
 import numpy as np
 from pydantic import BaseModel
@@ -24,7 +22,7 @@ from app.models.manifest import ADAPTED, AdaptedManifest, Manifest, SourceUse, T
 from app.models.training import Training
 from app.settings import Settings
 from app.storage.blobs import pack_arrays
-from app.storage.outages import OUTAGES, reporting_outages
+from app.storage.outages import reporting_outages
 from app.storage.store import Store
 from app.tables.headers import locate
 from app.transfer.adapted_reporting import unlabelled_report
@@ -36,7 +34,6 @@ from app.transfer.report import Refit
 from app.transfer.reporting import write_report
 from app.transfer.rows import Rows, gather, group
 
-PROGRESS_SECONDS = 0.25
 Made = tuple[Manifest, dict[str, bytes], BaseModel]
 """A manifest, the contents of its blobs, and the report."""
 
@@ -50,7 +47,7 @@ def run(settings: Settings, job_id: str) -> None:
     plan = Plan.model_validate(planned)
     rows, unlabelled, refit = gather(store, plan, packed, settings)
     if len(rows.target):
-        models, progress = ModelCache(store, settings), _progress(store, job_id)
+        models, progress = ModelCache(store, settings), records.progress_of(store, job_id)
         manifest, contents, report = _transfer(
             store, models, plan, rows, unlabelled, refit, progress
         )
@@ -152,17 +149,3 @@ def _fit(plan: Plan, sample: Sample, progress: Progress) -> Transfer:
         method, grid = paper, Grid(learners, [plan.tau] * len(learners), plan.rho)
     rescale = plan.source_scale == "auto" and not plan.adapts
     return method(sample, grid, rescale=rescale, seed=plan.seed, progress=progress)
-
-
-def _progress(store: Store, job_id: str) -> Progress:
-    """Saves the share done, but not so often that it slows a short job."""
-    saved = time.monotonic()
-
-    def save(share: float) -> None:
-        nonlocal saved
-        if time.monotonic() - saved > PROGRESS_SECONDS:
-            with suppress(*OUTAGES):
-                records.set_progress(store, job_id, share)
-            saved = time.monotonic()
-
-    return save

@@ -35,7 +35,8 @@ def walk(client):
         f"{method} {path}"
         for path in paths
         for method in METHODS
-        if client.request(method, re.sub(r"{\w+}", "partner", path)).status_code not in (401, 403)
+        if client.request(method, re.sub(r"{[\w:]+}", "partner", path)).status_code
+        not in (401, 403)
     }
 
 
@@ -56,6 +57,17 @@ def test_a_prediction_key_reaches_only_predictions(service, leaves_nothing, mode
         # To GET, `name:predict` is no more than a reference that is not valid.
         reached = walk(borrower) - {"GET /v1/models/{name}:predict"}
     assert reached == everything_at(OPEN) | FOR_PREDICTION
+
+
+def test_a_study_key_reaches_only_its_questions_and_answers(service, leaves_nothing):
+    study = "/preference-studies/{study}"
+    with service.with_key(study="partner") as kiosk:
+        assert walk(kiosk) - everything_at(OPEN) == {
+            f"POST {study}/answers",
+            f"GET {study}/participants/{{participant:path}}/next",
+        }
+    with service.with_key(study="another") as kiosk:
+        assert walk(kiosk) == everything_at(OPEN)
 
 
 @pytest.mark.parametrize(

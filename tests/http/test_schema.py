@@ -17,7 +17,11 @@ CONFIG = """
 
 [[operations]]
 include-method = ["GET", "POST", "PUT"]
-parameters = {{ "path.ref" = "demo-lab", "path.name" = "demo-lab", "path.job_id" = "{job}" }}
+[operations.parameters]
+"path.ref" = "demo-lab"
+"path.name" = "demo-lab"
+"path.job_id" = "{job}"
+"path.study" = "demo-listening"
 
 [[operations]]
 include-path = "/keys/{{key_id}}"

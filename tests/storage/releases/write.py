@@ -15,6 +15,7 @@ from pathlib import Path
 
 from sklearn.ensemble import RandomForestRegressor
 
+from tests.preferences.studies import crowd, start
 from tests.servers import PostgreSQL, program
 from tests.service import FEATURES, measurements, ok, running, serve, table, taurho
 from tests.sources.graphs import graph
@@ -23,6 +24,10 @@ from tests.spectra import adapt, register, spectra
 ROWS = measurements(30).assign(kind=["x", "y", None] * 10, sample=[n // 2 for n in range(30)])
 NEW = measurements(3, seed=1).assign(kind=["x", "z", None])
 LINE = spectra(30, 1, instrument=1, points=20).assign(lamp=["old", "new"] * 15)
+OF_STUDY = [
+    f"/preference-studies/aid{end}"
+    for end in ("", "/answers", "/prior", "/participants/p0/ranking?limit=3")
+]
 
 
 def fill(service):
@@ -41,6 +46,7 @@ def fill(service):
         register(service, "bench", spectra(40, points=20), snv=True, window=5, rbf=True)
         adapt(service, "line", ["bench"], None, LINE, same_population=True, adaptation="tca_rbf")
         adapt(service, "line", ["bench"], LINE[:8], LINE[8:], domain="lamp")
+        start(service, "aid", utility="rbf").answer(crowd(6, 5)).fit()
         worker.terminate()
         worker.wait()
     ok(service.put("/models/lab/aliases/live", json={"version": 1}))
@@ -57,7 +63,7 @@ def fill(service):
         "answers": [(one, ok(service.post("/predict", json=one))) for one in requests],
         "reads": {
             path: ok(service.get(path))
-            for path in ("/models/lab:1", "/models/lab/scores", "/models/lab/aliases")
+            for path in ("/models/lab:1", "/models/lab/scores", "/models/lab/aliases", *OF_STUDY)
         },
         "key": ok(service.post("/keys", json={"name": "lent", "models": ["lab"]}), 201)["key"],
         "waiting": ok(service.submit("later", "forest", ROWS), 202),

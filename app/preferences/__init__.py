@@ -1,0 +1,1 @@
+"""Studies that learn each person's preferences from a few choices."""
