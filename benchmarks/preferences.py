@@ -106,7 +106,7 @@ def main() -> None:
             needs = [np.interp(level, curve, AT_RANDOM) for curve in (learnt, flat)]
             print(
                 f"{level:.1%} of pairs right: {count} chosen questions; at random {needs[0]:.0f} "
-                f"with the learnt prior, and {needs[1]:.0f} with a flat one ({needs[1] / count:.1f}x)"
+                f"with the learnt prior, {needs[1]:.0f} with a flat one ({needs[1] / count:.1f}x)"
             )
         print(
             pd.DataFrame({u: timings(service, u) for u in ("linear", "quadratic", "rbf")}).round(1)

@@ -81,7 +81,7 @@ class LogLoss(BaseModel):
 class Taste(BaseModel):
     feature: str
     mean: float = Field(description="The utility of one more unit, on average over people.")
-    spread: float = Field(description="Its standard deviation between people.")
+    spread: float = Field(description="Of a new person's. With few people, much of it is doubt.")
 
 
 class FitReport(BaseModel):
