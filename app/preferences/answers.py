@@ -30,6 +30,9 @@ class Answer(NamedTuple):
     features: bytes
     """Those of each alternative in turn."""
 
+    def size(self, study: Study) -> int:
+        return len(self.features) // (8 * len(study.design.features))
+
     def rows(self, study: Study) -> Matrix:
         return np.frombuffer(self.features, STORED_AS).reshape(-1, len(study.design.features))
 
@@ -63,19 +66,22 @@ def add(store: Store, study: Study, sent: Sequence[Answer], settings: Settings) 
                     "choice. Give a new question a new id. Nothing was stored.",
                 )
         if new := [answer for answer in sent if answer[:2] not in stored]:
-            _check_counts([*stored.values(), *new], settings)
+            _check_counts([*stored.values(), *new], study, settings)
             shared = {"study": study.id, "created_at": now()}
             connection.execute(answers.insert(), [answer._asdict() | shared for answer in new])
     return Receipt(stored=len(new), repeated=len(sent) - len(new), participants=len(people))
 
 
-def _check_counts(every: Iterable[Answer], settings: Settings) -> None:
-    ((participant, count),) = Counter(answer.participant for answer in every).most_common(1)
-    if count > settings.max_participant_answers:
+def _check_counts(every: Iterable[Answer], study: Study, settings: Settings) -> None:
+    counts = Counter[str]()
+    for answer in every:
+        counts[answer.participant] += answer.size(study)
+    ((participant, count),) = counts.most_common(1)
+    if count > settings.max_participant_rows:
         raise Invalid(
             "too_many_answers",
-            f"Participant {quoted(participant)} would have {count:,} answers, and the limit is "
-            f"{settings.limit('max_participant_answers')}.",
+            f"The answers of {quoted(participant)} would have {count:,} alternatives in all, and "
+            f"the limit is {settings.limit('max_participant_rows')}.",
         )
 
 
@@ -104,7 +110,7 @@ def as_arrays(given: Sequence[Answer], study: Study) -> Answers:
     given = sorted(given, key=lambda answer: numbers.setdefault(answer.participant, len(numbers)))
     width = len(study.design.features)
     rows = np.frombuffer(b"".join(answer.features for answer in given), STORED_AS)
-    sizes = [len(answer.features) // (rows.itemsize * width) for answer in given]
+    sizes = [answer.size(study) for answer in given]
     chosen, people = [a.chosen for a in given], [numbers[a.participant] for a in given]
     return Answers(rows.reshape(-1, width), *np.array([sizes, chosen, people], np.int64))
 

@@ -9,6 +9,7 @@ from app.tables.sheet import Sheet, as_text, cell
 LONGEST = 200
 # A column of whole numbers that was saved as decimals.
 WHOLE = re.compile(r"^(\d+)[.,]00?$")
+SHORTENED = re.compile(r"\d([.,]\d+)?E\+\d\d")
 CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 
 
@@ -19,6 +20,8 @@ def plain(text: str) -> str:
 def _fault(name: str, *, is_in_path: bool) -> str | None:
     if len(name) > LONGEST or CONTROL.search(name):
         return f"An id is up to {LONGEST} characters of plain text"
+    if SHORTENED.fullmatch(name):
+        return "A spreadsheet seems to have rounded it. Format the column as text"
     # Clients would take these for steps through the path, and so call something else.
     if is_in_path and {"", ".", ".."}.intersection(name.split("/")):
         return "Split at each '/', an id must have no part that is empty, '.' or '..'"
@@ -31,14 +34,17 @@ def participant_id(text: str) -> str:
     return name
 
 
-def read_ids(sheet: Sheet, column: int, *, is_in_path: bool = False) -> list[str]:
+def read_ids(sheet: Sheet, column: int, *, is_in_path: bool, may_lack: bool) -> list[str]:
     texts, rows = sheet.texts(column)
     names = list(map(plain, texts))
     ids = [names[at] for at in rows.tolist()]
+
+    def where(name: str) -> str:
+        return cell(sheet.positions[ids.index(name)], sheet.names[column])
+
     for name in dict.fromkeys(ids):
-        if not name or (fault := _fault(name, is_in_path=is_in_path)):
-            where = cell(sheet.positions[ids.index(name)], sheet.names[column])
-            if not name:
-                raise Invalid("missing_value", f"{where} has no value. Every row needs one.")
-            raise Invalid("invalid_id", f"{where} is {quoted(name)}. {fault}.")
+        if not (name or may_lack):
+            raise Invalid("missing_value", f"{where(name)} has no value. Every row needs one.")
+        if fault := _fault(name, is_in_path=is_in_path):
+            raise Invalid("invalid_id", f"{where(name)} is {quoted(name)}. {fault}.")
     return ids

@@ -65,7 +65,7 @@ class Person:
         return self._basis(self._rows) - self._average
 
     def _setting(self, at: int) -> dict[str, float]:
-        values = (float(f"{x:.14g}") if self._grid else float(x) for x in self._rows[at])
+        values = self._grid.neat(self._rows[at]) if self._grid else self._rows[at].tolist()
         return dict(zip(self._study.design.features, values, strict=True))
 
     def _ranked(self, places: Sequence[int]) -> list[Ranked]:

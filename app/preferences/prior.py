@@ -5,14 +5,16 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import BaseModel, Field
 
-from app.errors import Invalid
-from app.methods.arrays import LARGEST
-from app.methods.choices.basis import BUMPS, CENTRES, FARTHEST, SPREAD, Basis, Utility
+from app.errors import Invalid, quoted
+from app.methods.arrays import LARGEST, Matrix
+from app.methods.choices.basis import BUMPS, CENTRES, SPREAD, Basis, Utility
 from app.methods.choices.belief import Belief
 from app.methods.choices.population import Population
 
 # Past these, a weight or its variance is no learnt one, and rounding would take over.
 LEAST_VARIANCE, MOST = 1e-9, 1e4
+FARTHEST = 10
+"""In standard deviations of the alternatives that it was learnt on."""
 
 
 class Prior(BaseModel, extra="forbid", allow_inf_nan=False):
@@ -46,6 +48,19 @@ class Prior(BaseModel, extra="forbid", allow_inf_nan=False):
         belief = Belief(np.array(self.mean), np.array(self.covariance))
         return Population(basis, belief, self.participants)
 
+    def require_like(self, rows: Matrix) -> None:
+        """Far from what it was learnt on, a prior would be sure of what it cannot know."""
+        for name, values, origin, scale in zip(
+            self.features, rows.T, self.origin, self.scale, strict=True
+        ):
+            if np.median(np.abs(values - origin)) > FARTHEST * scale:
+                raise Invalid(
+                    "invalid_prior",
+                    f"The prior was learnt with {quoted(name)} near {origin:.4g}, and here it runs "
+                    f"from {values.min():.4g} to {values.max():.4g}. Use the same units, or leave "
+                    "`prior` out.",
+                )
+
     def check(self) -> None:
         """For one that a user sent."""
         try:
@@ -78,5 +93,5 @@ def _is_sound(population: Population, features: int) -> bool:
         and np.abs([*mean, *peaks.ravel()]).max() <= MOST
         and np.abs([*basis.origin, *basis.scale]).max() <= LARGEST
         and basis.scale.min() >= 1e-110
-        and np.abs(basis.centres).max(initial=0) <= FARTHEST
+        and np.abs(basis.centres).max(initial=0) <= MOST
     )

@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from app.errors import Invalid, listed, quoted
-from app.methods.arrays import LARGEST, Matrix
+from app.http.rows import TableRequest
+from app.methods.arrays import LARGEST, Indices, Matrix
 from app.preferences.answers import STORED_AS, Answer
 from app.preferences.design import (
     CHOSEN,
@@ -18,11 +19,11 @@ from app.preferences.design import (
     QUESTION,
 )
 from app.preferences.identifiers import read_ids
-from app.preferences.schemas import TableOptions
 from app.preferences.study import Catalogue, Study
 from app.settings import Settings
 from app.tables import categories
 from app.tables.columns import number_columns
+from app.tables.frame import read_frame
 from app.tables.headers import check_rename, find, loosely, nearest, renamed
 from app.tables.json_rows import is_bare
 from app.tables.reader import Table, open_table
@@ -35,13 +36,14 @@ MARKS = {"0": 0, "1": 1, "False": 0, "True": 1}
 class Shown(NamedTuple):
     """Each row's alternative."""
 
-    items: list[str] | None
+    items: list[str]
+    """Empty for one that is given by its features."""
     rows: Matrix
 
 
 class StudyTable:
     def __init__(
-        self, table: Table, options: TableOptions, features: Sequence[str], settings: Settings
+        self, table: Table, options: TableRequest, features: Sequence[str], settings: Settings
     ) -> None:
         if is_bare(table) and table != []:
             raise Invalid(
@@ -51,6 +53,7 @@ class StudyTable:
         check_rename(options.rename, number_columns(names))
         columns = renamed(number_columns(names), options.rename)
         self._columns, self._features = dict(zip(names, columns, strict=True)), features
+        self._markers = Markers(options.missing_values)
         self.sheet = open_table(table, columns, settings, options.sheet)
         check_size(len(self.sheet.positions), "rows", "max_study_rows", settings)
 
@@ -64,11 +67,14 @@ class StudyTable:
     def where(self, row: int, name: str) -> str:
         return cell(self.sheet.positions[row], self._columns[name].name)
 
-    def ids(self, name: str) -> list[str]:
-        return read_ids(self.sheet, *self._places([name]), is_in_path=name == PARTICIPANT)
+    def ids(self, name: str, *, may_lack: bool = False) -> list[str]:
+        (column,) = self._places([name])
+        return read_ids(self.sheet, column, is_in_path=name == PARTICIPANT, may_lack=may_lack)
 
     def features(self) -> Matrix:
-        rows = self.sheet.numbers(self._places(self._features), Markers())
+        rows = read_frame(
+            self.sheet, [self._columns[n] for n in self._features], self._markers
+        ).values
         for row, at in np.argwhere(~(np.abs(rows) <= LARGEST))[:1]:
             where = self.where(row, self._features[at])
             if np.isnan(rows[row, at]):
@@ -80,11 +86,12 @@ class StudyTable:
         """By item if the study and the table have items, and otherwise by features."""
         has_features = self._has(self._features)
         if catalogue is None or (has_features and not self._has([ITEM])):
-            return Shown(None, self.features())
-        texts = self.ids(ITEM)
+            return Shown([""] * len(self.sheet.positions), self.features())
+        texts = self.ids(ITEM, may_lack=has_features)
         distinct, rows = np.unique(np.array(texts, object), return_inverse=True)
         codes, _ = categories.code(list(distinct), rows, catalogue.items, Markers())
-        for row in np.flatnonzero(~(codes < len(catalogue.items)))[:1]:
+        is_named = np.array(list(map(bool, texts)))
+        for row in np.flatnonzero(is_named & ~(codes < len(catalogue.items)))[:1]:
             guess = nearest(texts[row], catalogue.items)
             raise Invalid(
                 "unknown_item",
@@ -92,14 +99,19 @@ class StudyTable:
                 f"({self.where(row, ITEM)})."
                 + (f" Did you mean {quoted(guess)}?" if guess else ""),
             )
-        places = codes.astype(int)
+        places = np.where(is_named, codes, 0).astype(int)
+        features = catalogue.rows[places]
         if has_features:
-            self._check_agreement(catalogue, places)
-        return Shown([catalogue.items[at] for at in places], catalogue.rows[places])
+            features[~is_named] = (sent := self.features())[~is_named]
+            self._check_agreement(sent, features, catalogue, places)
+        return Shown(
+            [text and catalogue.items[at] for text, at in zip(texts, places, strict=True)], features
+        )
 
-    def _check_agreement(self, catalogue: Catalogue, places: Any) -> None:
+    def _check_agreement(
+        self, sent: Matrix, known: Matrix, catalogue: Catalogue, places: Indices
+    ) -> None:
         """A spreadsheet may round what it shows."""
-        sent, known = self.features(), catalogue.rows[places]
         slack = 0.01 * np.ptp(catalogue.rows, axis=0) + 1e-9 * np.abs(known)
         for row, at in np.argwhere(np.abs(sent - known) > slack)[:1]:
             raise Invalid(
@@ -144,7 +156,7 @@ def read_answers(table: StudyTable, study: Study) -> list[Answer]:
     for key, rows in _grouped(keys).items():
         picked = [row for row in rows if marks[row]]
         if len(picked) > 1:
-            rows = _once(rows, len(picked), lambda at: (marks[at], (items or content)[at]))
+            rows = _once(rows, len(picked), lambda at: (marks[at], items[at] or content[at]))
             picked = [row for row in rows if marks[row]]
         if len(picked) != 1:
             numbers = [str(table.sheet.positions[row] + 1) for row in picked or rows]
@@ -153,9 +165,11 @@ def read_answers(table: StudyTable, study: Study) -> list[Answer]:
                 f"{question(rows[0])} has {len(picked) or 'none'} of its alternatives chosen "
                 f"(rows {listed(numbers, str)}). Exactly one needs a 1 in `chosen`.",
             )
+        # One item cannot be rejected twice, so that is a row which was pasted twice.
+        rows = sorted({(marks[at], items[at] or at): at for at in rows}.values())
         _check_size(rows, question)
-        names, shown = items and [items[at] for at in rows], b"".join(content[at] for at in rows)
-        found.append(Answer(*key, rows.index(picked[0]), names, shown))
+        names, shown = [items[at] for at in rows], b"".join(content[at] for at in rows)
+        found.append(Answer(*key, rows.index(picked[0]), names if all(names) else None, shown))
     return found
 
 

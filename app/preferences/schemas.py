@@ -7,8 +7,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 from pydantic_core import from_json
 
 from app.errors import listed
-from app.http.bodies import Body, ColumnNames, File
-from app.http.rows import FILE, Rename
+from app.http.bodies import ColumnNames, File
+from app.http.rows import FILE, TableRequest
 from app.jobs.records import Job
 from app.methods.choices.basis import Utility
 from app.models.references import Name
@@ -35,12 +35,7 @@ def _parsed(value: object) -> object:
 Features = Annotated[ColumnNames, AfterValidator(_usable)]
 
 
-class TableOptions(Body):
-    rename: Rename = Field({}, description="From the table's headers to the study's names.")
-    sheet: str | None = Field(None, description="By default, the one that has the columns.")
-
-
-class StudyRequest(TableOptions):
+class StudyRequest(TableRequest):
     name: Name
     features: Features | None = Field(None, description="By default, those of `prior` or `ranges`.")
     utility: Utility | None = Field(None, description="By default that of `prior`, or `linear`.")
@@ -60,11 +55,11 @@ class StudyForm(StudyRequest):
     items: File | None = Field(None, alias="file", description=f"{CATALOGUE} {FILE}")
 
 
-class RowsJson(TableOptions):
+class RowsJson(TableRequest):
     data: JsonTable
 
 
-class RowsForm(TableOptions):
+class RowsForm(TableRequest):
     data: File = Field(alias="file", description=FILE)
 
 

@@ -1,5 +1,7 @@
 """Starting a study, and accepting its answers and its fits."""
 
+import secrets
+
 from pydantic import BaseModel
 
 from app.errors import Invalid, NotFound, listed, quoted
@@ -43,7 +45,10 @@ def create(resources: Resources, request: StudyJson | StudyForm) -> StudyView:
     if request.items is not None:
         table = StudyTable(request.items, request, design.features, settings)
         catalogue = read_catalogue(table, settings)
-    studies.create(store, request.name, design, catalogue, prior)
+    study = Study(secrets.token_hex(8), request.name, design, catalogue, prior, None)
+    if prior and study.alternatives is not None:
+        prior.require_like(study.alternatives)
+    studies.create(store, study)
     return studies.view(store, request.name)
 
 

@@ -1,6 +1,5 @@
 """Studies' rows in the database."""
 
-import secrets
 from functools import lru_cache
 from typing import Any
 
@@ -24,13 +23,12 @@ def unknown(name: str) -> NotFound:
     return NotFound("unknown_study", f"There is no study {quoted(name)}.")
 
 
-def create(
-    store: Store, name: str, design: Design, catalogue: Catalogue | None, prior: Prior | None
-) -> None:
+def create(store: Store, study: Study) -> None:
+    name, catalogue, prior = study.name, study.catalogue, study.inherited
     row = {
-        "id": secrets.token_hex(8),
+        "id": study.id,
         "name": name,
-        "design": design.model_dump(),
+        "design": study.design.model_dump(),
         "items": catalogue and catalogue.items,
         "item_count": catalogue and len(catalogue.items),
         "catalogue": catalogue and pack_arrays(rows=catalogue.rows),

@@ -6,14 +6,15 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import entr, logsumexp, softmax
+from scipy.special import entr, expit, log_expit, logsumexp, softmax
 
 from app.methods.choices.answers import Answers
 from app.methods.choices.basis import Basis
 from app.methods.choices.belief import Belief
 from app.methods.choices.held_out import learn_and_try
+from app.methods.choices.likelihood import Doubted, Objective
 from app.methods.choices.population import Population, learn
-from app.methods.choices.posterior import belief_after, evaluate, inverse_hessian, posterior
+from app.methods.choices.posterior import belief_after, posterior
 from app.methods.choices.questions import certainty, most_informative
 from app.methods.choices.ranges import Ranges
 
@@ -51,16 +52,17 @@ def test_gradient_and_hessian_match_finite_differences(seed, terms, count, doubt
     prior, weights = some_belief(rng, terms), rng.normal(size=(1, terms))
     answers, precision = simulate(rng, weights, count), np.linalg.inv(prior.covariance)
     (batch,) = answers.batches(plain(terms))
-    noise = doubt * rng.normal(size=(*batch.padding.shape, 5))
+    doubts = [doubt * block.gaps @ block.gaps.mT for block in batch]
+    objective = Objective(list(map(Doubted.of, batch, doubts)), prior)
 
     def at(shift):
-        return evaluate(batch, prior.mean, precision, weights + shift, noise)
+        return objective.at(weights + shift)
 
     pairs = [(at(step), at(-step)) for step in 1e-5 * np.eye(terms)]
     slopes = [(up.loss - down.loss)[0] / 2e-5 for up, down in pairs]
     hessian = np.array([(up.gradient - down.gradient)[0] / 2e-5 for up, down in pairs])
     assert at(0).gradient[0] == pytest.approx(slopes, abs=1e-6)
-    found = inverse_hessian(batch, prior, precision, at(0).rejected)[0]
+    found = objective.inverse_hessian(at(0))[0]
     assert found @ hessian == pytest.approx(np.eye(terms), abs=1e-5)
     if not doubt:
         gap = weights[0] - prior.mean
@@ -83,15 +85,32 @@ def test_a_posterior_is_close_to_the_exact_one(seed, count):
     assert found.spread(np.eye(2)) == pytest.approx(spread, rel=0.15)
 
 
+@pytest.mark.parametrize("variance", [1, 10, 100, 1e3, 1e5])
+@pytest.mark.parametrize("wins", [1, 3, 60, 1000])
+def test_an_item_that_always_wins_gets_about_the_exact_chance(variance, wins):
+    zeros, grid = np.zeros(wins, int), np.linspace(-6, 6, 40_001) * np.sqrt(variance)
+    answers = Answers(np.tile([[1.0], [0]], (wins, 1)), zeros + 2, zeros, zeros)
+    found = belief_after(answers, lambda rows: rows, Belief(np.zeros(1), variance * np.eye(1)))
+    exact = softmax(wins * log_expit(grid) - grid**2 / 2 / variance) @ expit(grid)
+    chance = found.probabilities(answers.rows[:2], answers.sizes[:1])[0]
+    assert chance == pytest.approx(exact, abs=0.02)
+
+
 def test_people_in_a_batch_get_what_they_would_alone():
     rng, prior = np.random.default_rng(0), Belief.flat(3)
-    answers = simulate(rng, rng.normal(size=(12, 3)), rng.integers(5, 12, 12))
+    answers = simulate(rng, rng.normal(size=(40, 3)), rng.integers(5, 12, 40))
     together = [posterior(batch, prior)[0].mean for batch in answers.batches(plain(3))]
-    assert len(together) < 12
+    assert len(together) < 35
     together = np.vstack(together)
-    for person in range(12):
+    for person in range(40):
         alone = belief_after(answers.take(answers.people == person), plain(3), prior).mean
         assert np.abs(together - alone).max(axis=1).min() < 0.01
+
+
+def test_one_wide_question_pads_no_other():
+    sizes, zeros = np.array([2] * 500 + [100]), np.zeros(501, int)
+    (batch,) = Answers(np.zeros((1100, 1)), sizes, zeros, zeros).batches(plain(1))
+    assert sum(block.padding.size for block in batch) == 599
 
 
 @pytest.mark.parametrize(("seed", "most"), [(0, 2), (1, 2), (2, 5)])
@@ -149,6 +168,15 @@ def test_wild_alternatives_give_finite_beliefs(seed, utility, power):
     belief, terms = belief_after(answers, basis, Belief.flat(basis.size)), basis(answers.rows)
     assert belief.probabilities(terms, answers.sizes).sum() == pytest.approx(len(answers.sizes))
     assert len(set(most_informative(belief, terms, min(3, len(terms))))) == min(3, len(terms))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_wild_alternatives_do_not_make_em_run_away(seed):
+    rng = np.random.default_rng(seed)
+    answers = simulate(rng, rng.normal(size=(4, 2)), 6)
+    answers.rows[rng.random(len(answers.rows)) < 0.3] *= 1e4
+    found = learn(answers.batches(plain(2)), Population.flat(plain(2))).belief
+    assert np.trace(found.covariance) < 100
 
 
 @given(SEEDS, st.integers(1, 8))

@@ -28,7 +28,13 @@ def stored(study):
 def test_an_answer_counts_once_however_it_is_sent_again(study):
     assert ok(study.send(GOOD)) == {"stored": 1, "repeated": 0, "participants": 1}
     before = study.ranking("ann")
-    forms = GOOD[::-1], by_features(GOOD), pd.concat([GOOD] * 3), GOOD.assign(question="1.0")
+    forms = (
+        GOOD[::-1],
+        GOOD.iloc[[0, 1, 1]],
+        by_features(GOOD),
+        pd.concat([GOOD] * 3),
+        GOOD.assign(question="1.0"),
+    )
     for again in *forms, GOOD.assign(participant=" ann ", item=["s1 ", "s2"]), stored(study):
         assert ok(study.send(again)) == {"stored": 0, "repeated": 1, "participants": 1}
     assert study.ranking("ann") == before
@@ -53,6 +59,7 @@ def test_another_answer_to_a_question_is_a_conflict_and_stores_nothing(study, ot
         ({"question": ["q7", "q8"], "chosen": 1}, "invalid_question", "Question 'q7'"),
         ({"participant": ["bo", None]}, "missing_value", "Row 4, column 'participant'"),
         ({"participant": ".."}, "invalid_id", "Row 3"),
+        ({"participant": "1.23457E+11"}, "invalid_id", "spreadsheet"),
         ({"question": "a\0b"}, "invalid_id", "Row 3"),
     ],
 )
@@ -93,6 +100,11 @@ def test_a_file_holds_the_same_answers_as_json(service, study, save):
     study.answer(rows := by_features(crowd(3, 4, size=3)))
     reply = service.post(f"{study.path}/answers", files={"file": save(rows)})
     assert ok(reply) == {"stored": 0, "repeated": 12, "participants": 3}
+
+
+def test_answers_by_item_and_by_features_can_be_sent_back_together(study):
+    study.answer(GOOD).answer(by_features(answer("ann", 2, "s3", "s4")).assign(gain=[7, 8]))
+    assert ok(study.send(stored(study)))["repeated"] == 2
 
 
 def test_headers_can_be_renamed(service, study):
@@ -166,7 +178,7 @@ def test_acknowledged_answers_outlast_a_kill_and_limits_hold(tmp_path):
     with serve(tmp_path, "--no-worker") as service:
         study = start(service, "aid").answer(crowd(2, 3))
         before, job = study.ranking("p0"), ok(service.post(f"{study.path}/fit"), 202)
-    with serve(tmp_path, max_participant_answers=3, max_study_rows=8) as service:
+    with serve(tmp_path, max_participant_rows=7, max_study_rows=8) as service:
         assert service.wait(job)["report"]["answers"] == 6
         study = Study(service, "aid")
         assert study.ranking("p0") != before

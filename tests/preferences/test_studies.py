@@ -130,6 +130,23 @@ def test_a_sure_winner_twins_and_contradictions_give_finite_results(service, nam
         assert len(set(study.next(who, alternatives=4)["items"])) == 4
 
 
+def test_a_stray_value_does_not_hide_the_differences_between_the_others(service, name):
+    items = ITEMS.assign(gain=[5000, *ITEMS.gain[1:]])
+    study = start(service, name, items=table(items))
+    utilities = dict(zip(items.item, -2 * items.gain + 0.3 * items.treble, strict=True))
+    for _ in range(15):
+        asked = study.next("ann")
+        pair = sorted(asked["items"], key=utilities.get, reverse=True)
+        study.answer(answer("ann", asked["question"], *pair))
+    assert utilities[study.next("ann")["best"]["item"]] > max(utilities.values()) - 0.3
+
+
+def test_settings_are_round_numbers(service, name):
+    study = start(service, name, items=None, features=None, ranges={"a": [-0.3, 0.3, 0.1]})
+    found = [one["setting"]["a"] for one in study.ranking("ann")]
+    assert found == [-0.3, -0.2, -0.1, 0, 0.1, 0.2, 0.3]
+
+
 def test_a_catalogue_of_twins_has_a_sure_best(service, name):
     study = start(service, name, items=table(ITEMS[:3].assign(gain=1, treble=0)), utility="rbf")
     assert study.next("ann")["best"]["probability"] == 1
@@ -185,6 +202,7 @@ def test_a_damaged_prior_is_refused(service, fitted, name, change):
         ({"items": table(ITEMS[:1])}, "too_few_rows"),
         ({"items": table(ITEMS[["item", "gain"]])}, "missing_column"),
         ({"prior": "absent"}, "invalid_prior"),
+        ({"prior": "fitted", "items": table(ITEMS.assign(gain=90 + ITEMS.gain))}, "invalid_prior"),
         ({"prior": "fitted", "utility": "rbf"}, "invalid_prior"),
         ({"prior": "fitted", "features": ["gain"]}, "features_mismatch"),
     ],

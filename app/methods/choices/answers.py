@@ -13,11 +13,16 @@ Array = NDArray[np.float64]
 """Its shape is given where it is used."""
 Terms = Callable[[Matrix], Matrix]
 
-BATCH_CELLS = 1_000_000
+BATCH_CELLS = 2_000_000
+
+
+def node_count(others: int) -> int:
+    """At how many points the doubt about that many gaps is averaged."""
+    return max(16, 4 * others)
 
 
 @dataclass(frozen=True)
-class Batch:
+class Block:
     """P people, padded to Q answers that each rejected A alternatives, in D terms."""
 
     gaps: Array
@@ -27,6 +32,10 @@ class Batch:
 
     def __getitem__(self, answers: slice) -> Self:
         return type(self)(self.gaps[:, answers], self.padding[:, answers])
+
+
+Batch = list[Block]
+"""All answers of the same people. Wide questions stand apart, or all would be padded to them."""
 
 
 @dataclass(frozen=True)
@@ -51,31 +60,36 @@ class Answers:
         """How many answers its person had given before each."""
         return np.arange(len(self.people)) - np.searchsorted(self.people, self.people)
 
-    def batches(self, basis: Terms) -> list[Batch]:
-        """People of like size share one, so that little of it is padding."""
-        _, firsts, counts = np.unique(self.people, return_index=True, return_counts=True)
-        widths = np.maximum.reduceat(self.sizes, firsts)
-        shapes = np.c_[np.ceil(2 * np.log2(counts)), widths]
-        kinds = np.unique(shapes, axis=0, return_inverse=True)[1]
-        terms, batches = basis(self.rows[:1]).shape[1], []
+    def batches(self, basis: Terms, *, is_parted: bool = True) -> list[Batch]:
+        """People of like size share one. Unless `is_parted`, it is one block, in their order."""
+        _, owners = np.unique(self.people, return_inverse=True)
+        classes = np.ceil(np.log2(self.sizes - 1)).astype(int)
+        counts = np.zeros((owners[-1] + 1, classes.max() + 1))
+        np.add.at(counts, (owners, classes), 1)
+        kinds = np.unique(np.ceil(2 * np.log2(counts + 0.5)), axis=0, return_inverse=True)[1]
+        terms, starts = basis(self.rows[:1]).shape[1], np.cumsum(self.sizes) - self.sizes
+        cells = np.bincount(owners, self.sizes * (terms + 4 * self.sizes + 16)) + terms**2
+        batches = []
         for kind in range(kinds.max() + 1):
             alike = np.flatnonzero(kinds == kind)
-            cells = terms * max(terms, counts[alike].max() * widths[alike[0]])
-            parts = min(-(-len(alike) * cells // BATCH_CELLS), len(alike))
-            batches += [
-                self._batch(basis, firsts[p], counts[p]) for p in np.array_split(alike, parts)
-            ]
+            parts = min(int(cells[alike].sum() // BATCH_CELLS) + 1, len(alike))
+            for some in np.array_split(alike, parts):
+                theirs = np.flatnonzero(np.isin(owners, some))
+                blocks = (theirs[classes[theirs] == one] for one in np.unique(classes[theirs]))
+                batches.append(
+                    [self._block(basis, starts, one) for one in (blocks if is_parted else [theirs])]
+                )
         return batches
 
-    def _batch(self, basis: Terms, firsts: Indices, counts: Indices) -> Batch:
+    def _block(self, basis: Terms, starts: Indices, which: Indices) -> Block:
+        _, firsts, counts = np.unique(self.people[which], return_index=True, return_counts=True)
         turns = np.arange(counts.max())
         is_asked = turns < counts[:, None]
-        answers = (firsts[:, None] + turns * is_asked)[..., None]
+        answers = which[firsts[:, None] + turns * is_asked][..., None]
         sizes, chosen = self.sizes[answers], self.chosen[answers]
         others = np.arange(sizes.max() - 1)
         others = others + (others >= chosen)
         is_real = is_asked[..., None] & (others < sizes)
-        places = np.concatenate([chosen, np.where(is_real, others, chosen)], axis=-1)
-        places += (np.cumsum(self.sizes) - self.sizes)[answers]
+        places = starts[answers] + np.concatenate([chosen, np.where(is_real, others, chosen)], -1)
         terms = basis(self.rows[places.ravel()]).reshape(*places.shape, -1)
-        return Batch(terms[:, :, 1:] - terms[:, :, :1], np.where(is_real, 0, -np.inf))
+        return Block(terms[:, :, 1:] - terms[:, :, :1], np.where(is_real, 0, -np.inf))

@@ -11,8 +11,10 @@ Utility = Literal["linear", "quadratic", "rbf"]
 
 # Under the flat prior N(0, I), one person's utilities for the alternatives have this spread.
 SPREAD = 3.0
-# In standard deviations. A slip of units must not overflow.
-FARTHEST = 50
+# In standard deviations. Past it, values keep their order but hardly grow, so nothing overflows.
+FAR = 30
+# In median distances from the median. A stray value must not make all others seem alike.
+STRAY = 10
 # With more features, products of two would outnumber any person's answers many times over.
 MOST_CROSSED = 10
 CENTRES, BUMPS, WEAKEST_BUMP = 128, 40, 1e-3
@@ -33,6 +35,7 @@ class Basis:
     @classmethod
     def fit(cls, utility: Utility, rows: Matrix) -> Self:
         """For alternatives like these. The units of a feature make no difference."""
+        rows = np.column_stack([_tamed(values) for values in rows.T])
         origin, count = rows.mean(axis=0), rows.shape[1]
         is_constant = np.ptp(rows, axis=0) <= 1e-12 * np.abs(origin) + 1e-100
         scale = np.where(is_constant, np.maximum(np.abs(origin), 1), rows.std(axis=0))
@@ -58,10 +61,22 @@ class Basis:
                 terms.append(z[:, first] * z[:, second] / 2)
         elif self.utility == "rbf":
             terms.append(_kernel(z, self.centres) @ self.mixing)
-        return self.gain * np.hstack(terms)
+        return self.gain * _held_in(np.hstack(terms))
 
     def _standard(self, rows: Matrix) -> Matrix:
-        return np.clip((rows - self.origin) / self.scale, -FARTHEST, FARTHEST)
+        return _held_in((rows - self.origin) / self.scale)
+
+
+def _held_in(z: Matrix) -> Matrix:
+    if (is_far := np.abs(z) > FAR).any():
+        z[is_far] = np.sign(z[is_far]) * FAR * (1 + np.log1p(np.log(np.abs(z[is_far]) / FAR)))
+    return z
+
+
+def _tamed(values: Vector) -> Vector:
+    distances = np.abs(values - (middle := np.median(values)))
+    reach = STRAY * np.median(distances[distances > 0]) if distances.any() else 0
+    return np.clip(values, middle - reach, middle + reach)
 
 
 def _kernel(z: Matrix, centres: Matrix) -> Matrix:

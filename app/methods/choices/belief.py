@@ -29,6 +29,10 @@ class Belief:
     def root(self) -> Array:
         return root_of(self.covariance)
 
+    @cached_property
+    def precision(self) -> Array:
+        return np.asarray(np.linalg.inv(self.covariance))
+
     def spread(self, terms: Matrix) -> Vector:
         """The standard deviation of each row's utility."""
         return np.asarray(np.linalg.norm(terms @ self.root, axis=1))

@@ -10,15 +10,17 @@ from functools import partial
 import numpy as np
 
 from app.methods.arrays import Indices, Matrix, Vector
-from app.methods.choices.answers import Answers, Batch
+from app.methods.choices.answers import Answers, Block, node_count
 from app.methods.choices.belief import Belief, normals, root_of, softmax
 from app.methods.choices.population import Population, learn
-from app.methods.choices.posterior import State, belief_after, posterior
+from app.methods.choices.posterior import Effort, State, belief_after, posterior
 from app.methods.tasks import Progress, run_all
 
-FOLDS, TURNS, STEPS_A_TURN, NODES = 5, 20, 4, 64
+FOLDS, TURNS, EACH_TURN = 5, 20, Effort(3, 0.1)
+ONE_MORE = (0, 0), (0, 1), (0, 0), (0, 0)
 # Further folds, or people in a fold, would add more time than precision.
-ENOUGH_ANSWERS, MOST_PEOPLE, MOST_POOLED = 1500, 500, 20_000
+ENOUGH_ANSWERS, MOST_PEOPLE = 1500, 500
+POOLED_CELLS = 2_000_000
 RIVALS = "population", "flat", "pooled", "guess"
 
 
@@ -57,30 +59,31 @@ def _try(known: Answers, new: Answers, before: Population) -> Matrix:
     """A row for each new answer: its turn, and its losses."""
     flat = Belief.flat(before.basis.size)
     priors = learn(known.batches(before.basis), before).belief, flat
-    share = MOST_POOLED / len(known.sizes)
+    share = POOLED_CELLS / sum(size * node_count(size) for size in known.sizes.tolist())
     some = known.take(np.random.default_rng(0).random(len(known.sizes)) < share)
     pooled = belief_after(some, before.basis, flat)
-    return np.vstack([_losses(batch, priors, pooled) for batch in new.batches(before.basis)])
+    batches = new.batches(before.basis, is_parted=False)
+    return np.vstack([_losses(block, priors, pooled) for (block,) in batches])
 
 
-def _losses(batch: Batch, priors: Sequence[Belief], pooled: Belief) -> Matrix:
+def _losses(block: Block, priors: Sequence[Belief], pooled: Belief) -> Matrix:
     beliefs, states, rows = list(priors), list[State | None](None for _ in priors), []
-    for turn in range(batch.gaps.shape[1]):
+    for turn in range(block.gaps.shape[1]):
         for at, prior in enumerate(priors if turn else ()):
             if state := states[at]:
-                state = State(state.weights, np.pad(state.doubt, [(0, 0), (0, 1), (0, 0), (0, 0)]))
-            beliefs[at], states[at] = posterior(batch[:turn], prior, state, STEPS_A_TURN)
-        others = (batch.padding[:, turn] == 0).sum(axis=1)
-        losses = [_loss(batch, turn, belief) for belief in (*beliefs, pooled)]
+                state = State(state.weights, [np.pad(state.doubts[0], ONE_MORE)])
+            beliefs[at], states[at] = posterior([block[:turn]], prior, state, EACH_TURN)
+        others = (block.padding[:, turn] == 0).sum(axis=1)
+        losses = [_loss(block, turn, belief) for belief in (*beliefs, pooled)]
         rows.append(
             np.column_stack([np.full(len(others), turn), *losses, np.log1p(others)])[others > 0]
         )
     return np.vstack(rows)
 
 
-def _loss(batch: Batch, turn: int, belief: Belief) -> Vector:
-    gaps, padding = batch.gaps[:, turn], batch.padding[:, turn, :, None]
-    nodes = normals(gaps.shape[1], max(NODES, 4 * gaps.shape[1]))
+def _loss(block: Block, turn: int, belief: Belief) -> Vector:
+    gaps, padding = block.gaps[:, turn], block.padding[:, turn, :, None]
+    nodes = normals(gaps.shape[1], 4 * node_count(gaps.shape[1]))
     drawn = gaps @ belief.mean[..., None] + root_of(gaps @ belief.covariance @ gaps.mT) @ nodes
     with_chosen = np.pad(drawn + padding, [(0, 0), (1, 0), (0, 0)])
     return np.asarray(-np.log(np.maximum(softmax(with_chosen, axis=1)[:, 0].mean(axis=1), 1e-300)))

@@ -10,9 +10,9 @@ from app.methods.arrays import Matrix
 from app.methods.choices.answers import Batch
 from app.methods.choices.basis import Basis
 from app.methods.choices.belief import Belief
-from app.methods.choices.posterior import State, posterior
+from app.methods.choices.posterior import Effort, State, posterior
 
-ROUNDS = 60
+ROUNDS, EACH_ROUND = 60, Effort(1, 0.5)
 SETTLED = 3e-5
 """The divergence from one round's prior to the next, for each term."""
 FLAT_PEOPLE = 5
@@ -38,12 +38,12 @@ class Population:
 
 
 def learn(batches: Sequence[Batch], before: Population) -> Population:
-    """Each round takes every posterior one step further, and then fits μ and Σ to them."""
+    """Each round takes every posterior one round further, and then fits μ and Σ to them."""
     prior, states = before.belief, list[State | None](None for _ in batches)
     for _ in range(ROUNDS):
         means, scatter = [], np.zeros_like(prior.covariance)
         for at, batch in enumerate(batches):
-            belief, states[at] = posterior(batch, prior, states[at], steps=1)
+            belief, states[at] = posterior(batch, prior, states[at], EACH_ROUND)
             means.append(belief.mean)
             scatter += belief.covariance.sum(axis=0)
         prior, last = _maximise(np.vstack(means), scatter, before), prior

@@ -22,6 +22,12 @@ class Ranges:
         steps = np.clip(np.round((rows - self.low) / self.step), 0, most)
         return np.asarray(np.minimum(self.low + steps * self.step, self.high))
 
+    def neat(self, setting: Vector) -> list[float]:
+        """Without the rounding errors of its steps."""
+        places = 9 - np.floor(np.log10(self.step)).astype(int)
+        pairs = zip(setting.tolist(), places.tolist(), strict=True)
+        return [float(f"{round(value, digits):.15g}") + 0.0 for value, digits in pairs]
+
     def sample(self) -> Matrix:
         """Distinct settings from all over, and more at the ends, which tell the most."""
         shares = np.random.default_rng(0).uniform(-0.1, 1.1, (SAMPLED, len(self.low)))
