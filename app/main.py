@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp
@@ -40,11 +39,13 @@ from app.sources.router import router as sources
 from app.storage.changes import Changes
 from app.storage.migrate import open_store
 from app.transfer.router import router as transfer
+from app.web import files as page
 
 DESCRIPTION = """Adapt someone else's regression model to a few new measurements, and serve it.
 
 Press **Authorize** and paste the key that `taurho key` prints. The examples use the demo, which
 `make run` and `docker compose up` include. `taurho example` writes files to try the uploads with.
+[The page](./) does the same without JSON.
 """
 
 
@@ -100,7 +101,7 @@ def create_api(resources: Resources) -> FastAPI:
         health,
     ):
         app.include_router(router)
-    app.add_api_route("/", lambda: RedirectResponse("docs"), include_in_schema=False)
+    page.install(app)
     problems.install(app)
     openapi.complete(app.openapi())
     return app

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, Posi
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MB = 1_000_000
+DATABASE = "taurho.db"
 DEMO_MODULE = "app.demo.partner"
 
 
@@ -56,7 +57,7 @@ class Settings(BaseSettings):
     max_file_rows: PositiveInt = 1_000_000
     max_items: PositiveInt = 20_000
     max_study_rows: PositiveInt = 200_000
-    max_participant_answers: PositiveInt = 2000
+    max_participant_rows: PositiveInt = 4000
     max_waiting_jobs: PositiveInt = 1000
     max_job_seconds: PositiveFloat = 900
 

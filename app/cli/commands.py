@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli import keys
+from app.cli.client import fitting, keys, using
 from app.cli.context import existing_store, in_a_line, read_settings
 from app.cli.summarize import summarize
 
@@ -21,8 +21,18 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+for command in (
+    fitting.transfer,
+    using.predict,
+    using.suggest,
+    fitting.refit,
+    fitting.register,
+    using.models,
+    fitting.jobs,
+    summarize,
+):
+    cli.command(rich_help_panel="Models")(command)
 cli.add_typer(keys.cli, name="keys")
-cli.command()(summarize)
 
 
 @cli.callback()
@@ -48,7 +58,7 @@ def serve(
     worker: Annotated[bool, typer.Option(help="Run a worker for jobs beside the API.")] = True,
     workers: Annotated[int, typer.Option(min=1, max=256, help="How many API processes.")] = 1,
 ) -> None:
-    """Serve the API."""
+    """Serve the API and the page."""
     from app.cli.serve import run_api
 
     run_api(_set_up_service(), host, port, with_worker=worker, processes=workers)
@@ -56,7 +66,7 @@ def serve(
 
 @cli.command(hidden=True)
 def api(listener: int, parent: Annotated[int, typer.Option()]) -> None:
-    """One of the further processes of `serve --workers`."""
+    """An API process of another command."""
     from app.cli.serve import join_api
 
     join_api(_set_up_service(), listener, parent)

@@ -1,4 +1,4 @@
-"""The processes that `taurho serve` keeps beside itself: the worker, and further API processes."""
+"""The processes that a command keeps beside itself: a worker, and API processes."""
 
 import logging
 import socket
@@ -18,8 +18,15 @@ class Companion:
     """Starts a taurho command, and starts it again if it dies. It ends when its socket closes."""
 
     def __init__(
-        self, command: Sequence[str], drain_seconds: float, files: Sequence[int] = ()
+        self,
+        command: Sequence[str],
+        drain_seconds: float,
+        files: Sequence[int] = (),
+        *,
+        is_apart: bool = False,
     ) -> None:
+        """One that `is_apart` does not get the terminal's Ctrl-C."""
+        self._is_apart = is_apart
         self._command, self._files, self._stopping = command, files, threading.Event()
         self._stop_seconds = drain_seconds + STOP_SECONDS
         self._start()
@@ -36,7 +43,9 @@ class Companion:
                 "--parent",
                 str(theirs.fileno()),
             ]
-            self._process = subprocess.Popen(argv, pass_fds=[theirs.fileno(), *self._files])
+            self._process = subprocess.Popen(
+                argv, pass_fds=[theirs.fileno(), *self._files], start_new_session=self._is_apart
+            )
 
     def wait_until_ready(self) -> None:
         if not self._link.recv(1):
@@ -56,10 +65,10 @@ class Companion:
             self._link.close()
             self._start()
 
-    def stop(self) -> None:
+    def stop(self, *, at_once: bool = False) -> None:
         if not self._stopping.is_set():
             self._stopping.set()
-            self._process.terminate()
+            self._link.close() if at_once else self._process.terminate()
 
     def close(self) -> None:
         self.stop()

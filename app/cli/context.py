@@ -28,22 +28,27 @@ def read_settings() -> "Settings":
 @contextmanager
 def in_a_line() -> Iterator[None]:
     """End the command with a line, not a traceback, at a failure that the user can act on."""
-    from app.errors import Problem
-    from app.storage.outages import outage_of
-
     try:
         yield
     except Exception as error:
+        from app.errors import Problem
+        from app.storage.outages import outage_of
+
         if isinstance(problem := outage_of(error) or error, Problem | OSError):
             sys.exit(str(problem))
         raise
 
 
-def existing_store(settings: "Settings") -> "Store":
+def require_store(settings: "Settings") -> None:
     """A mistyped folder must not pass for an empty store."""
-    from app.storage.migrate import open_store
-    from app.storage.store import DATABASE
+    from app.settings import DATABASE
 
     if not settings.database_url and not (settings.store / DATABASE).exists():
         sys.exit(f"{settings.store} has no store. Start `taurho serve` first, or set TAURHO_STORE.")
+
+
+def existing_store(settings: "Settings") -> "Store":
+    from app.storage.migrate import open_store
+
+    require_store(settings)
     return open_store(settings)

@@ -12,7 +12,9 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import quote
 
+from app.cli.address import announced
 from app.cli.companion import Companion, follow
 from app.cli.scratch import scratch_folder
 from app.jobs.children import Children
@@ -58,7 +60,8 @@ def run_api(settings: Settings, host: str, port: int, *, with_worker: bool, proc
         for other in [start("api", str(file), files=[file]) for _ in range(processes - 1)]:
             other.wait_until_ready()
         listener.listen()
-        print(_welcome(settings, host, port), flush=True)
+        stack.enter_context(announced(settings.store, url := _url(host, port)))
+        print(_welcome(settings, url), flush=True)
         server.run([listener])
 
 
@@ -116,15 +119,20 @@ def _bind(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _welcome(settings: Settings, host: str, port: int) -> str:
+def _url(host: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _welcome(settings: Settings, url: str) -> str:
     """A terminal is shown the key. A log gets the command that prints it."""
     from app.access.first import ensure_key
     from app.serving.router import EXAMPLE
 
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    page = f"{url}/"
     if sys.stdout.isatty():
         key = ensure_key(settings)
+        page += f"#key={quote(key, safe='')}"  # A browser sends no fragment, so no log gets it.
         key_line, header = f"Key:  {key}", shlex.quote(f"Authorization: Bearer {key}")
     else:
         command = settings.key_command or _key_command(settings)
@@ -132,7 +140,8 @@ def _welcome(settings: Settings, host: str, port: int) -> str:
     call = (
         f"{url}/predict -d {shlex.quote(json.dumps(EXAMPLE))}" if settings.demo else f"{url}/models"
     )
-    return f"taurho is ready: {url}/docs\n{key_line}\nTry:\n  curl -sS -H {header} {call}"
+    lines = f"taurho is ready: {page}", f"API:  {url}/docs", key_line, "Try:"
+    return "\n".join([*lines, f"  curl -sS -H {header} {call}"])
 
 
 def _key_command(settings: Settings) -> str:

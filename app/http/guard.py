@@ -13,7 +13,8 @@ from app.errors import Forbidden, Problem, Unauthorised
 from app.http import problems
 from app.http.observe import header, note
 
-DOCS_FILES = "/docs/static"
+DOCS_FILES, PAGE_FILES = "/docs/static", "/static"
+PUBLIC_FOLDERS = f"{DOCS_FILES}/", f"{PAGE_FILES}/"
 PUBLIC = {"/", "/health/live", "/health/ready", "/docs", "/openapi.json"}
 PUBLIC |= {"/v2/health/live", "/v2/health/ready"}
 
@@ -32,7 +33,7 @@ class RequireKey:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path, app = scope.get("path"), self._app
-        if path is not None and path not in PUBLIC and not path.startswith(f"{DOCS_FILES}/"):
+        if path is not None and path not in PUBLIC and not path.startswith(PUBLIC_FOLDERS):
             scheme, _, sent = header(scope, b"authorization").partition(b" ")
             key = await self._keyring.find(sent.strip()) if scheme.lower() == b"bearer" else None
             if refusal := self._refusal(scope, key):

@@ -26,13 +26,10 @@ def _one_each(rename: dict[str, str]) -> dict[str, str]:
     return rename
 
 
-Rename = Annotated[dict[str, str], Field(max_length=5000), AfterValidator(_one_each)]
-
-
 class Reading(BaseModel):
     """How to read a table. A transferred model keeps its job's."""
 
-    rename: Rename = Field(
+    rename: Annotated[dict[str, str], Field(max_length=5000), AfterValidator(_one_each)] = Field(
         default_factory=dict,
         description="From the table's headers to the model's or the sources' names.",
     )

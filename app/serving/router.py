@@ -14,9 +14,11 @@ from app.models import aliases, catalogue
 from app.models.references import Name, Reference
 from app.serving import batch, replies, scores, service, suggestions
 from app.serving.components import components_of
+from app.serving.held_out import held_out
 from app.serving.schemas import (
     BatchForm,
     Components,
+    HeldOut,
     ModelDetail,
     ModelList,
     PredictForm,
@@ -99,6 +101,13 @@ async def score(request: Request, ref: Ref) -> Score:
     """Score a model on labelled rows. The figures are kept, and the rows are not."""
     body = await read_body(request, ScoreJson, ScoreForm, limit="max_table_mb")
     return await scores.score(resources_of(request), ref, body)
+
+
+@router.get("/models/{ref}/held-out")
+async def read_held_out(request: Request, ref: Ref, limit: Limit = 1000) -> HeldOut:
+    """A transferred model's labelled values, each beside its prediction while it was held out."""
+    loaded = await service.model_for(resources_of(request), ref)
+    return await asyncio.to_thread(held_out, loaded, limit)
 
 
 @router.get("/models/{ref}/scores")

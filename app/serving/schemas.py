@@ -73,7 +73,21 @@ class SuggestForm(FormRows, SuggestRequest):
 class Suggestions(BaseModel):
     model: str
     rows: list[int] = Field(description="Positions among the candidates, from 0, best first.")
+    row_numbers: list[int] = Field(
+        description="The same, from 1 below the header, with empty rows."
+    )
+    values: list[dict[str, float | str | None]] = Field(description="In the model's columns.")
     predictions: list[float] = Field(description="For those rows.")
+
+
+class HeldOut(BaseModel):
+    model: str
+    rows: int = Field(description="How many it has. Past `limit`, an even sample is given.")
+    measured: list[float]
+    predictions: list[float]
+    interval: float | None = Field(None, description="Null if the rows are too few for one.")
+    lower: list[float] | None = None
+    upper: list[float] | None = None
 
 
 class Components(BaseModel):

@@ -27,7 +27,11 @@ async def suggest(resources: Resources, reference: str, request: Request) -> Sug
     check_predictions(parts.predictions, table.positions, name)
     chosen = await asyncio.to_thread(_choose, model, parts, request)
     return Suggestions(
-        model=name, rows=chosen.tolist(), predictions=parts.predictions[chosen].tolist()
+        model=name,
+        rows=chosen.tolist(),
+        row_numbers=(table.positions[chosen] + 1).tolist(),
+        values=list(map(table.record, chosen)),
+        predictions=parts.predictions[chosen].tolist(),
     )
 
 

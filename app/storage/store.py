@@ -8,7 +8,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from app.settings import Settings
+from app.settings import DATABASE, Settings
 from app.storage.blobs import Blobs, Files
 from app.storage.folder import Folder
 
@@ -20,7 +20,6 @@ POSTGRESQL = {
     "tcp_user_timeout": "20000",
 }
 SCRUB_SECONDS = 1
-DATABASE = "taurho.db"
 
 
 class Store:

@@ -28,6 +28,20 @@ class Frame:
     def take(self, rows: NDArray[np.bool_]) -> "Frame":
         return replace(self, values=self.values[rows], positions=self.positions[rows])
 
+    def record(self, row: int) -> dict[str, float | str | None]:
+        """As a row of JSON would have it."""
+
+        def value(at: int, number: float) -> float | str | None:
+            if np.isnan(number):
+                return None
+            if (column := self.columns[at]).type == "number":
+                return number
+            return [*column.categories, *self.unlisted.get(at, ())][int(number)]
+
+        return {
+            self.columns[at].name: value(at, x) for at, x in enumerate(self.values[row].tolist())
+        }
+
     def learnt(self) -> list[Column]:
         """The columns, where those that take other categories list these rows' too."""
         return [

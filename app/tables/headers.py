@@ -17,11 +17,14 @@ def loosely(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
 
 
-def locate(
-    wanted: Sequence[str], header: Sequence[str], aliases: Sequence[str | None] = ()
-) -> list[int]:
-    """Each wanted name's position. Case and spaces count only where they tell names apart."""
-    exact = defaultdict(list)
+def match(
+    wanted: Sequence[str], header: Sequence[str], aliases: Sequence[str | None]
+) -> tuple[list[list[int]], list[str]]:
+    """Each wanted name's positions and, if some have none, the headers that are left.
+
+    Case and spaces count only where they tell names apart.
+    """
+    exact, spare = defaultdict(list), []
     for position, name in enumerate(header):
         exact[name].append(position)
     found = [exact.get(name, []) for name in wanted]
@@ -36,9 +39,17 @@ def locate(
                     found[at] = loose.pop(loosely(other), [])
         if not all(found):
             _by_wavelength(wanted, found, {header[at]: p for p in loose.values() for at in p})
-        if missing := [name for name, places in zip(wanted, found, strict=True) if not places]:
-            spare = [header[at] for places in loose.values() for at in places]
-            raise _other_grid(wanted, missing, header) or _missing(missing, spare, header)
+        spare = [header[at] for places in loose.values() for at in places]
+    return found, spare
+
+
+def locate(
+    wanted: Sequence[str], header: Sequence[str], aliases: Sequence[str | None] = ()
+) -> list[int]:
+    """Each wanted name's position."""
+    found, spare = match(wanted, header, aliases)
+    if missing := [name for name, places in zip(wanted, found, strict=True) if not places]:
+        raise _other_grid(wanted, missing, header) or _missing(missing, spare, header)
     for name, places in zip(wanted, found, strict=True):
         if len(places) > 1:
             raise Invalid(

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Query, Request, Response
 
-from app.http.bodies import read_body
+from app.http.bodies import read_body, read_form
 from app.http.jobs import JOBS, IdempotencyKey, Wait, accepted
 from app.http.openapi import request_body
 from app.http.resources import resources_of
@@ -15,6 +15,7 @@ from app.jobs.records import Job, Status
 from app.models.references import Reference
 from app.storage.changes import settle
 from app.transfer import checks, service
+from app.transfer.preview import Preview, PreviewForm, preview
 from app.transfer.schemas import (
     DryRun,
     JobList,
@@ -105,6 +106,16 @@ def _described(checked: checks.Checked) -> Response:
         table=plan.table,
     )
     return Response(reply.model_dump_json(), media_type="application/json")
+
+
+@router.post(
+    "/tables/preview",
+    openapi_extra=request_body(None, PreviewForm, example={}, form={"models": ["demo-partner"]}),
+)
+async def preview_table(request: Request) -> Preview:
+    """A file's columns, and which of them are these models'. Nothing is stored."""
+    async with read_form(request, PreviewForm, "max_table_mb") as body:
+        return await asyncio.to_thread(preview, resources_of(request), body)
 
 
 @router.get(JOBS)

@@ -110,9 +110,9 @@ def test_the_command_line_and_the_first_key(tmp_path):
         ok(service.ask_with(made.stdout.strip(), "wave", ROWS))
         assert taurho(tmp_path, "keys", "revoke", "first", api_key="").returncode == 0
         assert "revoked" in problem(service.post("/predict", json=table(ROWS)), 401, "unauthorised")
-        first, plant = taurho(tmp_path, "keys", "list").stdout.splitlines()
+        first, plant = taurho(tmp_path, "keys", "list").stdout.splitlines()[2:]
         assert first.split()[:2] == ["first", "revoked"]
-        assert plant.split()[1:] == ["active", "predict", "plant", "(wave)"]
+        assert plant.split()[1:] == ["active", "predict", "plant", "wave"]
         assert "No key has the id" in taurho(tmp_path, "keys", "revoke", "absent").stderr
     with serve(tmp_path, "--no-worker", api_key="another") as service:
         ok(service.ask_with("another", "wave", ROWS))

@@ -10,7 +10,7 @@ from app.main import create_api
 
 METHODS = "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"
 OPEN = {"/", "/docs", "/openapi.json", "/health/live", "/health/ready", "/docs/static/{file}"}
-OPEN |= {"/v2/health/live", "/v2/health/ready"}
+OPEN |= {"/v2/health/live", "/v2/health/ready", "/static/{file}"}
 FOR_PREDICTION = {
     "POST /predict",
     "POST /predict/table",
@@ -45,7 +45,7 @@ def everything_at(paths):
 
 
 @pytest.mark.parametrize("header", [None, "Bearer", "Bearer wrong", "Basic a-key-for-tests"])
-def test_without_a_key_only_health_and_the_docs_answer(service, leaves_nothing, header):
+def test_without_a_key_only_health_the_page_and_the_docs_answer(service, leaves_nothing, header):
     headers = {"Authorization": header} if header else {}
     with httpx.Client(base_url=service.base_url, headers=headers, trust_env=False) as stranger:
         assert walk(stranger) == everything_at(OPEN)
@@ -72,7 +72,13 @@ def test_a_study_key_reaches_only_its_questions_and_answers(service, leaves_noth
 
 @pytest.mark.parametrize(
     "path",
-    ["/docs/static/%2e%2e/%2e%2e/models", "/v2/models/..%2f..%2fmodels", "/v2%0a", "//models"],
+    [
+        "/docs/static/%2e%2e/%2e%2e/models",
+        "/static/%2e%2e/files.py",
+        "/v2/models/..%2f..%2fmodels",
+        "/v2%0a",
+        "//models",
+    ],
 )
 def test_an_odd_path_leads_nowhere(service, path):
     with service.with_key() as borrower:

@@ -63,9 +63,11 @@ def test_a_terminal_is_shown_the_key(tmp_path):
         os.fdopen(ours) as terminal,
     ):
         os.close(theirs)
-        shown = [terminal.readline() for _ in range(4)]
+        shown = [terminal.readline() for _ in range(5)]
         process.terminate()
-    assert f"Bearer {(tmp_path / 'store/api_key').read_text().strip()}" in shown[-1]
+    key = (tmp_path / "store/api_key").read_text().strip()
+    assert shown[0].endswith(f"/#key={key}\n")
+    assert f"Bearer {key}" in shown[-1]
 
 
 def test_what_stops_a_command_is_said_in_a_line(demo, tmp_path):

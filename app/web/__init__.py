@@ -1,0 +1,1 @@
+"""The page: static files that call the public API."""
