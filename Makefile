@@ -4,7 +4,7 @@ PYTEST := $(BIN)/pytest --numprocesses 2 --dist loadfile
 INSTALLED := .venv/installed
 COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test lint test-rest test-long lock kserve
+.PHONY: run test lint test-rest test-long benchmark lock kserve
 
 run: $(INSTALLED)
 	TAURHO_DEMO=true $(BIN)/taurho serve $(if $(PORT),--port $(PORT))
@@ -20,6 +20,9 @@ test-rest: $(INSTALLED)-dev
 test-long: $(INSTALLED)-dev
 	$(BIN)/pytest --full -s tests/jobs/test_faults.py tests/http/test_schema.py
 	$(BIN)/pytest --full -s tests/jobs/test_faults.py tests/http/test_schema.py --servers
+
+benchmark: $(INSTALLED)-dev
+	$(BIN)/python -m benchmarks.everything $(ONLY)
 
 lint: $(INSTALLED)-dev
 	$(BIN)/ruff check .

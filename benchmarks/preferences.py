@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import kendalltau
+from sklearn.linear_model import LogisticRegression
 
 from tests.preferences.studies import Study, start
 from tests.service import Service, serve, table
@@ -47,6 +48,12 @@ class Listeners:
         orders = [[int(one["item"]) for one in study.ranking(p, limit=1000)] for p in people]
         truths = [-self.utilities[p, order] for p, order in zip(people, orders, strict=True)]
         return float(np.mean([(1 + kendalltau(u, range(len(u))).statistic) / 2 for u in truths]))
+
+
+def pooled_logit(answers: pd.DataFrame, items: pd.DataFrame) -> LogisticRegression:
+    """One model for all people, on the differences within pairs."""
+    rows = items.set_index("item").loc[answers.item].to_numpy()
+    return LogisticRegression(fit_intercept=False).fit(rows[::2] - rows[1::2], answers.chosen[::2])
 
 
 def curves(service: Service, seed: int) -> list[float]:

@@ -35,7 +35,7 @@ def pytest_terminal_summary(terminalreporter, config):
     if config.getoption("markexpr") == "not slow":
         terminalreporter.write_line(
             "Left for `make test-rest`: PostgreSQL, S3, the compose file, several workers, "
-            "restarts, a full disk, the fault run and Schemathesis."
+            "restarts, a full disk, the fault run, Schemathesis and the docs' examples."
         )
 
 

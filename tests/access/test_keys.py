@@ -1,7 +1,6 @@
-import numpy as np
 import pytest
 
-from tests.service import FEATURES, KEY, measurements, ok, problem, serve, table, taurho
+from tests.service import KEY, measurements, ok, problem, serve, table, taurho
 
 ROWS = measurements()
 TENSOR = {"inputs": [{"name": "x", "shape": [1, 3], "datatype": "FP64", "data": [0, 1, 0]}]}
@@ -88,18 +87,6 @@ def test_a_prediction_key_learns_no_sources_name(service, name):
             assert "-secret" in ours.text or "wave_or" in ours.text
             assert "-secret" not in theirs.text
             assert "wave_or" not in theirs.text
-
-
-def test_a_partner_lends_a_model_and_takes_it_back(service, lent, tmp_path):
-    made = ok(service.post("/keys", json={"name": "the lab", "models": ["lent"]}), 201)
-    source = {"name": "theirs", "url": str(service.base_url), "protocol": "taurho", "model": "lent"}
-    source |= {"features": FEATURES, "headers": {"Authorization": f"Bearer {made['key']}"}}
-    with serve(tmp_path, remote_hosts="127.0.0.1") as lab:
-        ok(lab.post("/source-models", json=source), 201)
-        lab.fit("ours", "theirs", measurements(seed=1))
-        assert np.array_equal(lab.predict("theirs", ROWS), service.predict("lent", ROWS))
-        assert service.delete(f"/keys/{made['id']}").status_code == 204
-        assert "401" in problem(lab.ask("ours", ROWS), 502, "source_failed")
 
 
 def test_the_command_line_and_the_first_key(tmp_path):

@@ -7,9 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.service import serve, taurho
-from tests.web.visit import Visit
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+from tests.web.visit import QUIET, Visit
 
 
 @pytest.fixture(scope="session")

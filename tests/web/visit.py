@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from tests.service import KEY
 
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 DROP = "input[type=file][aria-label='{}']"
 
 

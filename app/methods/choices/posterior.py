@@ -3,7 +3,7 @@
 Laplace's approximation takes the likelihood's slope and curvature at the mode. An answer says that
 a difference is large but not how large, so the mode falls short of the mean, and EM on modes learns
 tastes that are too weak and too alike. Here the first round is Laplace's, and later ones average
-slope and curvature over the belief so far (Opper and Archambeau 2009).
+slope and curvature over the belief so far, which gives the variational solution.
 """
 
 from dataclasses import replace
