@@ -31,7 +31,7 @@ from app.serving.aliases import router as aliases
 from app.serving.export import router as export
 from app.serving.inference import inferring
 from app.serving.inference import router as inference
-from app.serving.router import predicting, scoring
+from app.serving.router import batching, predicting
 from app.serving.router import router as serving
 from app.serving.watching import watch_remotes
 from app.settings import Settings
@@ -51,7 +51,7 @@ Press **Authorize** and paste the key that `taurho key` prints. The examples use
 
 # All that a key without full access can reach.
 OPEN_TO: dict[Access, list[BaseRoute]] = {
-    "predict": [*predicting.routes, *scoring.routes, *inferring.routes, *inference.routes],
+    "predict": [*predicting.routes, *batching.routes, *inferring.routes, *inference.routes],
     "study": asking.routes,
 }
 
@@ -87,7 +87,7 @@ def create_api(resources: Resources) -> FastAPI:
     app.state.resources = resources
     for router in (
         predicting,
-        scoring,
+        batching,
         serving,
         inferring,
         inference,

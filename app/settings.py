@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, Posi
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MB = 1_000_000
-DATABASE = "taurho.db"
+DATABASE, KEY_FILE = "taurho.db", "api_key"
 DEMO_MODULE = "app.demo.partner"
 
 
@@ -60,6 +60,10 @@ class Settings(BaseSettings):
     max_participant_rows: PositiveInt = 4000
     max_waiting_jobs: PositiveInt = 1000
     max_job_seconds: PositiveFloat = 900
+
+    @property
+    def key_file(self) -> Path:
+        return self.store / KEY_FILE
 
     def allows_module(self, module: str) -> bool:
         return module in self.callable_modules or (self.demo and module == DEMO_MODULE)

@@ -112,6 +112,7 @@ def transfer(bench: Bench) -> Iterator[Way]:
     def page() -> None:
         bench.fresh().choose("Or a stored model", "forest:1")
         bench.visit.drop("Drop a table, or choose one", "lab.csv")
+        bench.visit.choose("The column to predict", "y")
         bench.visit.click("Start")
         bench.visit.page.locator(".heatmaplayer image").first.wait_for()
 
@@ -219,6 +220,7 @@ def calibrate(bench: Bench) -> Iterator[Way]:
     def page() -> None:
         bench.fresh().choose("Or a stored model", "bench:1")
         bench.visit.drop("Drop a table, or choose one", "line.csv")
+        bench.visit.choose("The column to predict", "y")
         bench.visit.click("Start")
         bench.visit.page.locator(".three .point").first.wait_for()
 

@@ -12,7 +12,7 @@ def existing_key(settings: Settings) -> str | None:
     if settings.api_key:
         return settings.api_key.get_secret_value()
     with suppress(FileNotFoundError):
-        return (settings.store / "api_key").read_text().strip()
+        return settings.key_file.read_text().strip()
     return None
 
 
@@ -21,15 +21,15 @@ def ensure_key(settings: Settings) -> str:
     if settings.api_key:
         # A key that the setting has replaced must not come back with a backup or a later start.
         with suppress(FileNotFoundError):
-            if (file := settings.store / "api_key").read_text().strip() != existing_key(settings):
+            if (file := settings.key_file).read_text().strip() != existing_key(settings):
                 file.unlink()
     if existing_key(settings) is None:
         # Linking a finished file means that processes which start together agree on one key.
-        draft = settings.store / f"api_key.{secrets.token_hex(4)}"
+        draft = settings.key_file.with_suffix(f".{secrets.token_hex(4)}")
         write_durably(draft, f"{secrets.token_urlsafe(32)}\n".encode())
         with suppress(FileExistsError):
-            os.link(draft, settings.store / "api_key")
+            os.link(draft, settings.key_file)
         draft.unlink()
     if not (key := existing_key(settings)):
-        raise SystemExit(f"{settings.store / 'api_key'} is empty. Delete it to get a new key.")
+        raise SystemExit(f"{settings.key_file} is empty. Delete it to get a new key.")
     return key

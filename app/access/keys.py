@@ -67,7 +67,7 @@ def note_first(store: Store, first: str) -> None:
 
 
 def read(store: Store, first: str | None) -> dict[str, Key]:
-    """By digest, oldest first. Of all first keys, `first` or else one that may still be in use."""
+    """By digest, oldest first. One first key is listed: `first`, or else one not yet revoked."""
     with store.engine.connect() as connection:
         rows = connection.execute(keys.select().order_by(keys.c.created_at))
         stored = {row.digest: Key(**row._mapping) for row in rows}

@@ -9,7 +9,7 @@ from app.models.manifest import MANIFEST
 from app.storage import tables
 from app.storage.blobs import Blob
 
-DATABASE, KEY, BLOBS = "taurho.db", "api_key", "blobs/"
+BLOBS = "blobs/"
 # The others, and the queue's, describe the moment, and mean nothing to another store.
 TABLES = [t for t in tables.metadata.sorted_tables if t not in (tables.changes, tables.loose_blobs)]
 ROWS_AT_ONCE = 100

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from app.admin.archive import BLOBS, DATABASE, KEY, blobs_in, copy_tables
+from app.admin.archive import BLOBS, blobs_in, copy_tables
 from app.errors import Busy, Conflict, Damaged
-from app.settings import Settings
+from app.settings import DATABASE, KEY_FILE, Settings
 from app.storage.folder import sync_folder
 from app.storage.migrate import upgrade
 from app.storage.store import Store, sqlite_engine
@@ -28,7 +28,7 @@ def back_up(store: Store, settings: Settings, path: Path) -> list[str]:
             with zipfile.ZipFile(file, "w") as archive:
                 archive.write(folder / DATABASE, DATABASE, zipfile.ZIP_DEFLATED, 1)
                 with suppress(FileNotFoundError):
-                    archive.write(settings.store / KEY, KEY)
+                    archive.write(settings.key_file, KEY_FILE)
                 for key in keys:
                     archive.write(folder / key, BLOBS + key)
                     (folder / key).unlink()

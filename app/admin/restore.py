@@ -8,11 +8,11 @@ from tempfile import TemporaryDirectory
 
 import sqlalchemy as sa
 
-from app.admin.archive import BLOBS, DATABASE, KEY, blobs_in, copy_tables
+from app.admin.archive import BLOBS, blobs_in, copy_tables
 from app.errors import Conflict, Invalid
 from app.jobs import leases, records
 from app.jobs.queue import JobQueue
-from app.settings import Settings
+from app.settings import DATABASE, KEY_FILE, Settings
 from app.storage.changes import changing
 from app.storage.folder import write_durably
 from app.storage.migrate import open_store, upgrade
@@ -38,8 +38,8 @@ def restore(settings: Settings, path: Path) -> list[str]:
                 _require_empty(target)
                 copy_tables(source, target)
                 _enqueue_unfinished(target, JobQueue(store, settings))
-        if KEY in archive.namelist() and not (settings.store / KEY).exists():
-            write_durably(settings.store / KEY, archive.read(KEY))
+        if KEY_FILE in archive.namelist() and not settings.key_file.exists():
+            write_durably(settings.key_file, archive.read(KEY_FILE))
     return lacking
 
 

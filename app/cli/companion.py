@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,7 @@ class Companion:
         is_apart: bool = False,
     ) -> None:
         """One that `is_apart` does not get the terminal's Ctrl-C."""
-        self._is_apart = is_apart
+        self._is_apart, self._is_ready = is_apart, False
         self._command, self._files, self._stopping = command, files, threading.Event()
         self._stop_seconds = drain_seconds + STOP_SECONDS
         self._start()
@@ -50,6 +51,7 @@ class Companion:
     def wait_until_ready(self) -> None:
         if not self._link.recv(1):
             sys.exit(f"The {self._command[0]} process did not start.")
+        self._is_ready = True
         threading.Thread(target=self._restart, daemon=True).start()
 
     def _restart(self) -> None:
@@ -73,9 +75,10 @@ class Companion:
     def close(self) -> None:
         self.stop()
         try:
-            self._process.wait(self._stop_seconds)
+            self._process.wait(self._stop_seconds if self._is_ready else 0)
         except subprocess.TimeoutExpired:
             self._process.kill()
+            self._process.wait()
         self._link.close()
 
 
@@ -84,7 +87,7 @@ def follow(parent: int, stop: Callable[[], object]) -> None:
 
     def wait() -> None:
         try:
-            with socket.socket(fileno=parent) as link:
+            with suppress(ConnectionError), socket.socket(fileno=parent) as link:
                 link.sendall(b"!")
                 link.recv(1)
         finally:

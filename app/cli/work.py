@@ -13,7 +13,7 @@ from app.jobs.children import Children, be_nice
 from app.settings import Settings
 
 SWEEPS = 10
-"""In the time that a loose blob is kept."""
+"""How often to sweep in the time that a loose blob is kept."""
 
 
 def run_worker(settings: Settings, heartbeat: Path | None, parent: int | None) -> None:

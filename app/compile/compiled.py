@@ -48,7 +48,7 @@ class Compiled:
     holds_rows: bool = False
     foreign: bool = False
     """Whether the graph is the user's own."""
-    doubt: str | None = None
+    why_untried: str | None = None
     """Why it may be kept only if a `check` table agrees."""
 
 

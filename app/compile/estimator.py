@@ -67,11 +67,11 @@ def compile_estimator(estimator: Any, releases: list[str], wishes: Wishes, load:
             if slot.usual and 0 < slot.usual[1] < math.inf
         },
         holds_rows=bool(holder),
-        doubt=doubt_of(releases),
+        why_untried=untried(releases),
     )
 
 
-def doubt_of(releases: list[str]) -> str | None:
+def untried(releases: list[str]) -> str | None:
     for release in releases:
         if ".".join(release.split(".")[:2]) not in RELEASES:
             return (

@@ -42,7 +42,7 @@ class WholeGraph(Graph):
         return self.take(self.op("Concat", x, *parts, axis=1), order) if parts else x
 
     def encoded(self, rows: Value, encoding: Encoding) -> Value:
-        """`Encoding.apply`."""
+        """Write as a graph what `Encoding.apply` computes."""
         x = self.take(rows, encoding.column)
         marks = self.numbers(self.op("Equal", x, encoding.level))
         known = self.op("Where", self.truths(np.isnan(encoding.level)), x, marks)

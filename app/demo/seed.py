@@ -10,7 +10,7 @@ from app.http.resources import Resources
 from app.models import catalogue
 from app.models.references import Reference
 from app.preferences import studies
-from app.preferences.schemas import RowsJson, StudyJson
+from app.preferences.schemas import StudyJson, StudyRowsJson
 from app.preferences.service import add_answers, create, submit_fit
 from app.sources.schemas import SourceFile
 from app.sources.service import register
@@ -51,7 +51,7 @@ def _study(resources: Resources) -> list[str]:
     except Conflict:
         return []
     study = studies.find(resources.store, STUDY)
-    add_answers(resources, study, RowsJson(data=answers))
+    add_answers(resources, study, StudyRowsJson(data=answers))
     return [submit_fit(resources, study)]
 
 

@@ -26,6 +26,8 @@ BYTES_A_CELL = 20
 ROWS = "data", "unlabelled", "rows", "check", "target", "instances", "items"
 FILES = "file", "unlabelled", "check"
 MOST_OTHERS, FIELDS_MB = 100_000, 5
+CHECKED_BYTES = 100_000
+"""A smaller body cannot hold too many of anything."""
 
 
 class Body(BaseModel, extra="forbid", allow_inf_nan=False):
@@ -86,7 +88,7 @@ async def read_bytes(request: Request, limit: str) -> bytes:
 
 
 def parse_json(request: Request, body: bytes) -> Any:
-    is_large = len(body) > MOST_OTHERS
+    is_large = len(body) > CHECKED_BYTES
     # Parsed, a mass of brackets takes forty times its bytes.
     if is_large:
         settings = resources_of(request).settings

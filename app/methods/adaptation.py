@@ -10,14 +10,14 @@ from app.methods.arrays import Indices, Matrix, Vector
 from app.methods.candidates import Candidate, Domains, Line, candidates, pooled
 from app.methods.moments import Labelled, moments_of
 from app.methods.selection import (
-    SOURCE_DOUBT,
+    SOURCE_HANDICAP,
     Preference,
     Trial,
     leave_one_domain_out,
     misfit,
     try_on_labels,
 )
-from app.methods.spaces import Approach, Basis, Kernel, Readout, Space
+from app.methods.spaces import Approach, ChosenBy, KernelName, Readout, Space
 from app.methods.summary import Summary
 from app.methods.tca import pooled_axes, pooled_mean
 
@@ -44,7 +44,7 @@ class Coordinates:
     """One kernel's features, along the axes in which any domain varies."""
 
     def __init__(
-        self, kernel: Kernel, space: Space, sources: list[Labelled], spectra: Spectra
+        self, kernel: KernelName, space: Space, sources: list[Labelled], spectra: Spectra
     ) -> None:
         features = space.apply(spectra.rows) if len(spectra.rows) else None
         targets = [
@@ -87,7 +87,7 @@ class Adaptation:
     each: dict[Approach, Fitted]
     """With its best settings."""
     chosen: Fitted
-    basis: Basis
+    basis: ChosenBy
     untouched: Vector
     """What the sources, pooled, predict for the target's rows."""
     trial: Trial | None
@@ -125,14 +125,14 @@ def adapt(
     among, has_rows = list(chain(*made.values())), bool(len(spectra.rows))
     preference = Preference(forced or ("alignment" if has_rows else "tca"), bool(forced))
     trial, left_out = None, None
-    basis: Basis = "default"
+    basis: ChosenBy = "default"
     if labels:
         count = len(labels.y)
         designs = (c.design(spaces[c.kernel].z[:count], spectra.domain[:count]) for c in among)
         trial = try_on_labels(among, designs, labels.y, labels.folds, labels.groups, preference)
-        lines, errors, doubt, basis = trial.lines, trial.errors, trial.doubt, "labels"
+        lines, errors, doubt, basis = trial.lines, trial.errors, trial.handicap, "labels"
     else:
-        lines, errors, doubt = [one.line() for one in among], np.ones(len(among)), SOURCE_DOUBT
+        lines, errors, doubt = [one.line() for one in among], np.ones(len(among)), SOURCE_HANDICAP
         # One source alone cannot show TCA at work, unless another's spectra are beside it.
         if len(summaries) + has_rows > 2:
             each = (leave_one_domain_out(spaces[k].domains, made[k], make) for k in spaces)

@@ -9,7 +9,7 @@ from scipy.linalg import block_diag, cho_factor, cho_solve
 
 from app.methods.arrays import Indices, Matrix, Vector
 from app.methods.moments import NEGLIGIBLE, Labelled, Moments, principal
-from app.methods.spaces import Approach, Kernel
+from app.methods.spaces import Approach, KernelName
 from app.methods.tca import natural_mu, pooled_mean, transfer_components
 
 # The share of the target's excess covariance that is added to the penalty.
@@ -30,7 +30,7 @@ JITTER = 1e-10
 class Domains:
     """All in the same coordinates."""
 
-    kernel: Kernel
+    kernel: KernelName
     sources: list[Labelled]
     targets: Sequence[Moments]
 
@@ -103,7 +103,7 @@ class Candidate:
     """
 
     approach: Approach
-    kernel: Kernel
+    kernel: KernelName
     axes: Matrix
     centres: Matrix
     """What is taken from the rows of each target domain."""

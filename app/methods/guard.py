@@ -13,7 +13,7 @@ from app.methods.scaling import Standardiser, spread_of
 
 # A column is spiky if one row holds this share of its variance, or lies this many deviations out.
 SPIKE, SPIKE_DEVIATIONS = 0.36, (2.5, 6)
-# A table is if this share of its columns are. Far values are then routine, not chosen by the user.
+# A table is spiky if this share of its columns are. Far values are then routine, not chosen.
 SPIKY_TABLE = 0.1
 # How far past its range an input is followed: where there is cause for doubt, and elsewhere.
 NEAR, FAR = 0.25, 3.0
@@ -33,9 +33,9 @@ class Guard:
     """How far past its range a feature is followed."""
     source_range: Matrix
     exploded: NDArray[np.bool_]
-    """Whether each source did so on some labelled row."""
+    """Whether each source gave an implausible value on some labelled row."""
     spiky: NDArray[np.bool_]
-    """Whether the table is, as one value."""
+    """Whether the table is spiky, as an array of one value."""
     slopes: Matrix
     intercepts: Vector
 

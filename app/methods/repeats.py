@@ -10,7 +10,7 @@ from app.methods.scaling import Standardiser
 
 Marks = NDArray[np.bool_]
 
-NO_LABEL = 0
+NO_ID = 0
 """Stands for a blank id, or for a table without ids."""
 # Relative differences below this come from writing a float as text.
 EXACT = 1e-13
@@ -64,27 +64,27 @@ def among(rows: Matrix, old: Matrix) -> Marks:
     return np.isin(np.arange(len(rows)), _pairs(rows, old)[0])
 
 
-def beyond(rows: Matrix, labels: Indices, old: Matrix, old_labels: Indices) -> Marks:
+def beyond(rows: Matrix, ids: Indices, old: Matrix, old_ids: Indices) -> Marks:
     """Which rows are new. Each old row accounts for one, since replicates can be equal.
 
-    Equal readings of samples with different labels are different rows.
+    Equal readings of samples with different ids are different rows.
     """
     i, j, kinds = _pairs(rows, old)
     left: dict[int, Counter[int]] = defaultdict(Counter)
-    for kind, label in zip(kinds, old_labels, strict=True):
-        left[kind][label] += 1
+    for kind, old_id in zip(kinds, old_ids, strict=True):
+        left[kind][old_id] += 1
     new = np.ones(len(rows), dtype=bool)
     for row, kind in zip(i, j, strict=True):
         unused = left[kind]
-        options = (labels[row], NO_LABEL) if labels[row] != NO_LABEL else unused
+        options = (ids[row], NO_ID) if ids[row] != NO_ID else unused
         if (
             new[row]
-            and (label := next((one for one in options if one in unused), None)) is not None
+            and (old_id := next((one for one in options if one in unused), None)) is not None
         ):
             new[row] = False
-            unused[label] -= 1
-            if not unused[label]:
-                del unused[label]
+            unused[old_id] -= 1
+            if not unused[old_id]:
+                del unused[old_id]
     return new
 
 

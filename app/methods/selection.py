@@ -12,9 +12,9 @@ from app.methods.folds import splits
 from app.methods.spaces import Approach
 
 # To beat the default, another's squared error must be lower by the factor exp(this / samples).
-DOUBT = 12
+HANDICAP = 12
 # The same factor where sources stand in for the target, which they do only roughly.
-SOURCE_DOUBT = 1.5
+SOURCE_HANDICAP = 1.5
 
 
 @dataclass(frozen=True)
@@ -23,13 +23,17 @@ class Preference:
     forced: bool
 
     def choose(
-        self, among: Sequence[Candidate], errors: Vector, doubt: float, only: Approach | None = None
+        self,
+        among: Sequence[Candidate],
+        errors: Vector,
+        handicap: float,
+        only: Approach | None = None,
     ) -> int:
         """The place of the winner, of one approach or of all that may win."""
         only = only or (self.default if self.forced else None)
         names = np.array([candidate.approach for candidate in among])
         scores = np.where(
-            np.arange(len(names)) == np.argmax(names == (only or self.default)), 1, doubt
+            np.arange(len(names)) == np.argmax(names == (only or self.default)), 1, handicap
         )
         return int(np.where(names == only if only else True, scores * errors, np.inf).argmin())
 
@@ -42,7 +46,7 @@ class Trial:
     """Each candidate, fitted to all of them."""
     errors: Vector
     """Each candidate's mean squared error, with one group left out at a time."""
-    doubt: float
+    handicap: float
     held_out: dict[Approach, Vector]
     """Each approach's predictions, from a choice of settings and a fit without the row's fold."""
     by_fold: Matrix
@@ -78,12 +82,12 @@ def try_on_labels(
     by_fold = []
     for each, (train, test) in zip(predictions, parts, strict=True):
         errors = np.mean((each - y)[:, train] ** 2, axis=1)
-        doubt = float(np.exp(DOUBT / len(np.unique(groups[train]))))
-        by_fold.append(each[preference.choose(among, errors, doubt)])
+        handicap = float(np.exp(HANDICAP / len(np.unique(groups[train]))))
+        by_fold.append(each[preference.choose(among, errors, handicap)])
         for approach, values in held_out.items():
-            values[test] = each[preference.choose(among, errors, doubt, approach), test]
+            values[test] = each[preference.choose(among, errors, handicap, approach), test]
     found = np.array(by_fold[:-1])
-    return Trial(lines, errors, doubt, held_out, found, found[folds, np.arange(len(y))])
+    return Trial(lines, errors, handicap, held_out, found, found[folds, np.arange(len(y))])
 
 
 def _left_out(root: Matrix, residuals: Vector, groups: Indices) -> Vector:

@@ -8,9 +8,9 @@ from pydantic import BaseModel, Field
 
 from app.methods.arrays import Matrix, Vector
 
-Kernel = Literal["linear", "rbf"]
+KernelName = Literal["linear", "rbf"]
 Approach = Literal["target_only", "pooled", "centring", "alignment", "tca", "tca_rbf"]
-Basis = Literal["forced", "labels", "other_sources", "default"]
+ChosenBy = Literal["forced", "labels", "other_sources", "default"]
 """What the choice of an approach rests on."""
 
 POLYNOMIAL = 2
@@ -41,7 +41,7 @@ class Preparation(BaseModel, frozen=True, extra="forbid"):
     def _filtered(self, rows: Matrix) -> Matrix:
         if not self.window:
             return rows
-        from scipy.signal import savgol_filter  # The API does without SciPy.
+        from scipy.signal import savgol_filter  # Slow to import.
 
         return np.asarray(savgol_filter(rows, self.window, POLYNOMIAL, self.derivative, axis=1))
 

@@ -8,13 +8,13 @@ import numpy as np
 from app.methods.arrays import Matrix, Vector
 from app.methods.moments import Labelled, Tally
 from app.methods.scaling import CONSTANT
-from app.methods.spaces import Kernel, Preparation, Space
+from app.methods.spaces import KernelName, Preparation, Space
 
 FEWEST_SAMPLES, SAMPLES_A_DIRECTION, MOST_DIRECTIONS = 20, 4, 200
 # An RBF map has two features for each frequency, and a table this many cells for each feature.
 MOST_FREQUENCIES, CELLS_A_FEATURE = 256, 4
 # Neighbouring columns that are this closely correlated are a spectrum, and keep their units.
-SMOOTH = 0.8
+FEWEST_NEIGHBOURS, SMOOTH = 20, 0.8
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,13 @@ class Summary:
     """For the prepared columns in their own units."""
     rbf: Labelled | None = None
 
-    def space(self, kernel: Kernel) -> Space:
+    def space(self, kernel: KernelName) -> Space:
         if kernel == "linear":
             return Space(self.preparation, self.scale)
         return Space(self.preparation, np.ones_like(self.scale), self.frequencies)
 
     @property
-    def kernels(self) -> dict[Kernel, Labelled]:
+    def kernels(self) -> dict[KernelName, Labelled]:
         return {"linear": self.linear, "rbf": self.rbf} if self.rbf else {"linear": self.linear}
 
     @property
@@ -47,7 +47,7 @@ def most_frequencies(samples: int, columns: int) -> int:
 
 
 def linear_summary(tally: Tally, preparation: Preparation, samples: int, distinct: int) -> Summary:
-    """`tally` is of prepared rows. Of those, `distinct` differ, and they are of `samples`."""
+    """`tally` is of prepared rows. `distinct` counts those that differ."""
     scale = np.ones(len(tally.mean) - 1) if preparation != Preparation() else _scale(tally)
     return Summary(
         preparation, scale, tally.condensed(allowed_directions(samples), scale, distinct)
@@ -92,7 +92,7 @@ def _scale(tally: Tally) -> Vector:
     sizes, live = np.sqrt(tally.squares[:-1]), varies(tally)[:-1]
     both = live[:-1] & live[1:]
     correlations = tally.with_next[:-1][both] / sizes[:-1][both] / sizes[1:][both]
-    if len(correlations) >= FEWEST_SAMPLES and np.median(correlations) > SMOOTH:
+    if len(correlations) >= FEWEST_NEIGHBOURS and np.median(correlations) > SMOOTH:
         return np.ones(len(sizes))
     constant = np.where(tally.mean[:-1] == 0, 1, np.abs(tally.mean[:-1]))
     return np.where(live, sizes / np.sqrt(tally.count), constant)

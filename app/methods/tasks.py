@@ -1,9 +1,10 @@
 """Running a fit's independent parts on all cores."""
 
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
+
+from app.threads import CORES
 
 Progress = Callable[[float], None]
 Task = Sequence[Callable[[], object]]
@@ -18,5 +19,5 @@ def run_all(tasks: Sequence[Task], progress: Progress = lambda share: None) -> N
             step()
             progress(next(done) / (total + 1))
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(CORES) as pool:
         list(pool.map(run, tasks))

@@ -43,9 +43,7 @@ def matching(table: sa.Table, reference: Reference) -> sa.ColumnElement[bool]:
 
 
 def unknown(reference: Reference) -> NotFound:
-    return NotFound(
-        "unknown_model", f"There is no model {quoted(str(reference))}. GET /models lists them."
-    )
+    return NotFound("unknown_model", f"There is no model {quoted(str(reference))}.")
 
 
 def _newest(

@@ -90,6 +90,7 @@ def import_callable(path: str, settings: Settings) -> Callable[[Matrix], object]
     try:
         imported = importlib.import_module(module)
     except (Exception, SystemExit) as error:
+        # No row has reached it yet, so the text is safe to log.
         log.exception("The module %s could not be imported: %r", module, error)
         raise Invalid(
             "invalid_callable",

@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 
 from app.methods.spaces import Preparation
 from app.storage.blobs import Blob
-from app.tables.columns import Column
+from app.tables.columns import Column, Projection, with_names
 
 # In place of a version: the source that a transferred model holds itself.
 ADAPTED = "adapted"
@@ -17,6 +17,10 @@ class SourceColumns(BaseModel, frozen=True):
     """An exact version."""
     columns: list[str]
     """The user's names for the source's columns, in the source's order."""
+
+    def projection(self, ours: list[Column], its: list[Column]) -> Projection:
+        """From rows in the user's columns to rows in the source's own."""
+        return Projection(ours, with_names(its, self.columns))
 
 
 class BaseManifest(BaseModel, frozen=True):

@@ -23,7 +23,7 @@ class Training:
     target: Vector
     positions: Indices
     """Where each row stood in the table that brought it."""
-    labels: Indices
+    ids: Indices
     """Digests of the column that groups the rows."""
     groups: Indices
     folds: Indices

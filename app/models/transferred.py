@@ -19,7 +19,6 @@ from app.models.graph import GraphModel
 from app.models.manifest import OneGraph, TransferredManifest
 from app.models.protocol import Loaded, Model
 from app.models.training import Training
-from app.tables.columns import Projection, with_names
 from app.threads import by_size, on_all_cores
 
 # A Gaussian process holds thousands of numbers for each row of a batch.
@@ -70,7 +69,7 @@ class TransferredModel:
         self._sources = [
             (
                 _ungathered(one.model),
-                Projection(manifest.columns, with_names(one.manifest.columns, use.columns)),
+                use.projection(manifest.columns, one.manifest.columns),
             )
             for one, use in zip(sources, manifest.sources, strict=True)
         ]
@@ -120,9 +119,17 @@ class TransferredModel:
         return Uncertainty(kept.encoding.apply(kept.rows), kept.sources, kept.folds, kept.kernel)
 
     @cached_property
-    def scores(self) -> Vector:
+    def scaled_residuals(self) -> Vector:
         """The held-out residuals, each over the spread that was expected of it."""
         return self.training.residuals / self.uncertainty.held_out_spread
+
+    def bound(self, level: float) -> float:
+        """In units of a row's spread."""
+        return intervals.bound(self.scaled_residuals, level, self.groups)
+
+    def has_samples_for(self, level: float) -> bool:
+        """Whether an interval can be given unasked. One that is asked for needs only the rows."""
+        return self.groups >= intervals.rows_needed(level)
 
     async def half_widths(self, rows: Matrix, parts: Parts, level: float) -> Vector:
         deviations, widths = -NormalDist().inv_cdf((1 - level) / 2), np.empty(len(rows))
@@ -131,7 +138,7 @@ class TransferredModel:
         def fill(run: slice) -> None:
             uncertainty, (x, sources) = self.uncertainty, parts.given
             z = uncertainty.inputs(*(values[run] for values in parts.guarded))
-            seen = uncertainty.spread(z) * intervals.bound(self.scores, level, self.groups)
+            seen = uncertainty.spread(z) * self.bound(level)
             unseen = self.training.target.std() * uncertainty.unseen(x[run], sources[run], z)
             widths[run] = np.hypot(seen, deviations * np.hypot(unseen, missing[run]))
 

@@ -1,12 +1,13 @@
 """Users' tables, to a catalogue, to questions and to answers."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from app.errors import Invalid, listed, quoted
+from app.http.bodies import repeated
 from app.http.rows import TableRequest
 from app.methods.arrays import LARGEST, Indices, Matrix
 from app.preferences.answers import STORED_AS, Answer
@@ -125,7 +126,7 @@ class StudyTable:
 def read_catalogue(table: StudyTable, settings: Settings) -> Catalogue:
     check_size(len(table.sheet.positions), "rows", "max_items", settings)
     items = table.ids(ITEM)
-    if twice := [item for item, count in Counter(items).items() if count > 1]:
+    if twice := repeated(items):
         raise Invalid("duplicate_item", f"The catalogue has {listed(twice)} more than once.")
     if len(items) < 2:
         raise Invalid("too_few_rows", "A catalogue needs at least 2 items.")

@@ -26,11 +26,11 @@ from app.preferences.schemas import (
     Question,
     Ranking,
     Receipt,
-    RowsForm,
-    RowsJson,
     StudyForm,
     StudyJson,
     StudyList,
+    StudyRowsForm,
+    StudyRowsJson,
     StudyView,
 )
 
@@ -78,13 +78,14 @@ def delete_study(request: Request, study: Name) -> None:
 
 
 @asking.post(
-    STUDY + "/answers", openapi_extra=request_body(RowsJson, RowsForm, example=ANSWERED, form={})
+    STUDY + "/answers",
+    openapi_extra=request_body(StudyRowsJson, StudyRowsForm, example=ANSWERED, form={}),
 )
 async def add_answers(request: Request, study: StudyName) -> Receipt:
     """A row for each alternative: `participant`, `question`, `chosen`, and `item` or features."""
     resources = resources_of(request)
     found = await asyncio.to_thread(studies.find, resources.store, study)
-    body = await read_body(request, RowsJson, RowsForm, limit="max_table_mb")
+    body = await read_body(request, StudyRowsJson, StudyRowsForm, limit="max_table_mb")
     return await asyncio.to_thread(service.add_answers, resources, found, body)
 
 
@@ -167,11 +168,11 @@ def rank(
 
 @router.post(
     PERSON + "/predict",
-    openapi_extra=request_body(RowsJson, RowsForm, example={"data": PAIR}, form={}),
+    openapi_extra=request_body(StudyRowsJson, StudyRowsForm, example={"data": PAIR}, form={}),
 )
 async def predict_choices(request: Request, study: StudyName, participant: Who) -> Chances:
     """A row for each alternative: `question`, and `item` or the features."""
-    body = await read_body(request, RowsJson, RowsForm, limit="max_table_mb")
+    body = await read_body(request, StudyRowsJson, StudyRowsForm, limit="max_table_mb")
     resources = resources_of(request)
 
     def predict() -> Chances:

@@ -55,11 +55,11 @@ class StudyForm(StudyRequest):
     items: File | None = Field(None, alias="file", description=f"{CATALOGUE} {FILE}")
 
 
-class RowsJson(TableRequest):
+class StudyRowsJson(TableRequest):
     data: JsonTable
 
 
-class RowsForm(TableRequest):
+class StudyRowsForm(TableRequest):
     data: File = Field(alias="file", description=FILE)
 
 

@@ -17,10 +17,10 @@ from app.preferences.schemas import (
     AnswerList,
     Features,
     Receipt,
-    RowsForm,
-    RowsJson,
     StudyForm,
     StudyJson,
+    StudyRowsForm,
+    StudyRowsJson,
     StudyView,
 )
 from app.preferences.study import Study
@@ -90,7 +90,9 @@ def _design(request: StudyJson | StudyForm, prior: Prior | None) -> Design:
     return Design(features=features, utility=utility, ranges=request.ranges or None)
 
 
-def add_answers(resources: Resources, study: Study, request: RowsJson | RowsForm) -> Receipt:
+def add_answers(
+    resources: Resources, study: Study, request: StudyRowsJson | StudyRowsForm
+) -> Receipt:
     table = StudyTable(request.data, request, study.design.features, resources.settings)
     return answers.add(resources.store, study, read_answers(table, study), resources.settings)
 

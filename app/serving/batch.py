@@ -12,7 +12,6 @@ from fastapi.responses import StreamingResponse
 
 from app.http.resources import Resources
 from app.http.rows import read_parts
-from app.methods.intervals import rows_needed
 from app.models.protocol import Loaded
 from app.models.transferred import TransferredModel
 from app.serving.replies import attachment
@@ -65,7 +64,7 @@ def _writer(form: str, file: BinaryIO) -> "Writer":
 
 def _usual_level(loaded: Loaded) -> float | None:
     model = loaded.model
-    has_one = isinstance(model, TransferredModel) and model.groups >= rows_needed(USUAL_LEVEL)
+    has_one = isinstance(model, TransferredModel) and model.has_samples_for(USUAL_LEVEL)
     return USUAL_LEVEL if has_one else None
 
 

@@ -9,6 +9,7 @@ from app.compile.export import WholeGraph
 from app.errors import Damaged, Invalid, quoted
 from app.methods.arrays import Matrix
 from app.methods.encoding import typical_rows
+from app.models.bounds import Bounds
 from app.models.cache import ModelCache
 from app.models.graph import GraphModel
 from app.models.manifest import OneGraph, TransferredManifest
@@ -18,7 +19,7 @@ from app.models.transferred import BATCH_ROWS, TransferredModel
 from app.settings import Settings
 from app.storage.outages import OUTAGES, reporting_outages
 from app.storage.store import Store
-from app.tables.columns import Projection, trial_rows, with_names
+from app.tables.columns import trial_rows
 
 TRIAL_ROWS = 200
 # A foreign source may add in float32, in another order.
@@ -45,10 +46,13 @@ def export(settings: Settings, model: str, allow_training_data: bool) -> list[by
         holds_rows=bool(holders),
         batch_rows=min(BATCH_ROWS, *(graph.batch_rows or BATCH_ROWS for graph in graphs)),
     )
+    is_foreign = any(graph.foreign for graph in graphs)
     try:
         graph = WholeGraph(features=len(manifest.columns))
         content = graph.finish(_emit(graph, store, loaded, "features"), description.properties())
-        whole = GraphModel(content, foreign=True)
+        whole = GraphModel(
+            content, foreign=True, bounds=Bounds.of(settings) if is_foreign else None
+        )
         found = whole.run(rows := _trial_rows(loaded))
     except (*OUTAGES, Damaged):
         raise
@@ -58,7 +62,7 @@ def export(settings: Settings, model: str, allow_training_data: bool) -> list[by
         ) from None
     expected = asyncio.run(loaded.model.predict(rows))
     size = np.abs(expected) + np.nanmedian(np.abs(expected))
-    tolerance = FOREIGN_TOLERANCE if any(graph.foreign for graph in graphs) else TOLERANCE
+    tolerance = FOREIGN_TOLERANCE if is_foreign else TOLERANCE
     if (np.isfinite(expected) & ~(np.abs(found - expected) <= tolerance * size)).any():
         raise _refusal(model, "The joined graph does not give the same numbers.")
     return [content]
@@ -78,14 +82,14 @@ def _parts(loaded: Loaded) -> list[Loaded]:
 
 
 def _emit(graph: WholeGraph, store: Store, loaded: Loaded, rows: str) -> str:
-    """`TransferredModel.explain`."""
+    """Write as a graph what `TransferredModel.explain` computes."""
     manifest, model = loaded.manifest, loaded.model
     content = store.blobs.read(manifest.blobs["graph"], str(loaded.reference))
     if not (isinstance(manifest, TransferredManifest) and isinstance(model, TransferredModel)):
         return graph.include(content, rows)
     each = []
     for source, use in zip(loaded.sources, manifest.sources, strict=True):
-        projection = Projection(manifest.columns, with_names(source.manifest.columns, use.columns))
+        projection = use.projection(manifest.columns, source.manifest.columns)
         each.append(_emit(graph, store, source, graph.projected(rows, projection)))
     x, sources = graph.encoded(rows, model.training.encoding), graph.op("Concat", *each, axis=1)
     if guard := model.training.guard:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from app.methods import intervals
 from app.models.protocol import Loaded
 from app.serving.schemas import USUAL_LEVEL, HeldOut
 from app.serving.service import transferred
@@ -19,9 +18,8 @@ def held_out(loaded: Loaded, limit: int) -> HeldOut:
         measured=measured[rows].tolist(),
         predictions=predicted.tolist(),
     )
-    if model.groups >= intervals.rows_needed(USUAL_LEVEL):
-        bound = intervals.bound(model.scores, USUAL_LEVEL, model.groups)
-        widths = bound * model.uncertainty.held_out_spread[rows]
+    if model.has_samples_for(USUAL_LEVEL):
+        widths = model.bound(USUAL_LEVEL) * model.uncertainty.held_out_spread[rows]
         found.interval = USUAL_LEVEL
         found.lower, found.upper = (predicted - widths).tolist(), (predicted + widths).tolist()
     return found

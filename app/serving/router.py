@@ -37,7 +37,7 @@ from app.storage.changes import settled
 router = APIRouter(tags=["Models"])
 predicting = APIRouter(tags=["Models"])
 """Served by `Direct`."""
-scoring = APIRouter(tags=["Models"])
+batching = APIRouter(tags=["Models"])
 
 FORM = {"model": "demo-lab", "interval": 0.9}
 ROW = {"temperature": 90, "pressure": 3, "catalyst": 2, "hours": 5}
@@ -57,7 +57,7 @@ async def predict(request: Request) -> Response:
     return replies.prediction(await service.predict(resources_of(request), body))
 
 
-@scoring.post(
+@batching.post(
     "/predict/table",
     response_class=Response,
     responses={200: {"content": {kind: {} for kind in batch.MEDIA_TYPES.values()}}},

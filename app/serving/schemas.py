@@ -47,6 +47,9 @@ class Prediction(BaseModel):
     imputed: list[bool] | None = Field(
         None, description="If some row has a missing value: whether each does."
     )
+    row_numbers: list[int] | None = Field(
+        None, description="If a file has empty rows: where the others stand, from 1."
+    )
     warnings: list[str] | None = None
     lower: list[float] | None = None
     upper: list[float] | None = None

@@ -16,6 +16,7 @@ from app.models.protocol import Loaded, check_predictions
 from app.models.references import Reference
 from app.models.transferred import Parts, TransferredModel
 from app.serving.schemas import Figures, Score, ScoreForm, ScoreJson
+from app.serving.service import model_for
 from app.storage.store import Store
 from app.storage.tables import now, scores
 from app.tables.frame import Frame
@@ -25,7 +26,7 @@ Request = ScoreJson | ScoreForm
 
 
 async def score(resources: Resources, reference: str, request: Request) -> Score:
-    loaded = await resources.models.get(Reference.parse(reference))
+    loaded = await model_for(resources, reference)
     table = await asyncio.to_thread(_read, resources, loaded, request)
     model, rows = loaded.model, table.values[:, :-1]
     parts = await model.explain(rows) if isinstance(model, TransferredModel) else None

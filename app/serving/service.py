@@ -38,7 +38,10 @@ class Answer:
 
 async def predict(resources: Resources, request: PredictJson | PredictForm) -> Answer:
     loaded, table = await prepare(resources, request.model, request)
-    return await answer(loaded, table, request.interval, explain=request.explain)
+    found = await answer(loaded, table, request.interval, explain=request.explain)
+    if isinstance(request, PredictForm) and table.positions[-1] >= len(table.positions):
+        found.arrays["row_numbers"] = table.positions + 1
+    return found
 
 
 async def model_for(resources: Resources, reference: str) -> Loaded:
@@ -104,7 +107,7 @@ def _check_level(model: TransferredModel, level: float) -> list[str]:
             f"An `interval` of {level} needs {needed:,} labelled rows, and the model was fitted "
             f"on {rows}. Ask for a lower level.",
         )
-    if model.groups >= needed:
+    if model.has_samples_for(level):
         return []
     return [
         f"An `interval` of {level} needs {needed:,} independent samples, and the labelled rows "

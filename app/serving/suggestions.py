@@ -41,6 +41,6 @@ def _choose(model: TransferredModel, parts: Parts, request: Request) -> Indices:
         return most_informative(*pooled, request.count)
     z = model.uncertainty.inputs(*parts.guarded)
     # What one unit of the process's spread came to on held-out rows.
-    unit = rmse(model.scores) or 1
+    unit = rmse(model.scaled_residuals) or 1
     value = parts.predictions / unit * (1 if request.goal == "highest" else -1)
     return most_promising(model.uncertainty, z, request.count, value)

@@ -11,7 +11,7 @@ import numpy as np
 from app.errors import Invalid, listed, quoted
 from app.methods.arrays import Indices, Matrix, Vector
 from app.methods.moments import Labelled, Tally
-from app.methods.repeats import NO_LABEL
+from app.methods.repeats import NO_ID
 from app.methods.spaces import Space
 from app.methods.summary import FEWEST_SAMPLES, varies
 from app.tables.sheet import cell
@@ -42,8 +42,8 @@ class Run:
 
     @cached_property
     def samples(self) -> list[Sample]:
-        ids = [NO_LABEL] * len(self.rows) if self.ids is None else self.ids.tolist()
-        return [row if id_ == NO_LABEL else id_ for row, id_ in zip(self.digests, ids, strict=True)]
+        ids = [NO_ID] * len(self.rows) if self.ids is None else self.ids.tolist()
+        return [row if id_ == NO_ID else id_ for row, id_ in zip(self.digests, ids, strict=True)]
 
 
 class Census:

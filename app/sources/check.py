@@ -56,11 +56,11 @@ def read_check(table: Table, columns: list[Column], named: bool, settings: Setti
     return Check(values[:, :-1], values[:, -1], frame.positions)
 
 
-def require_check(check: Check | None, doubt: str) -> None:
+def require_check(check: Check | None, why_untried: str) -> None:
     if check is None or len(np.unique(check.expected)) < FEWEST_TO_VOUCH:
         raise Invalid(
             "unsupported_version",
-            f"{doubt} Send a `check` table with it: {FEWEST_TO_VOUCH} or more rows, with the "
+            f"{why_untried} Send a `check` table with it: {FEWEST_TO_VOUCH} or more rows, with the "
             "different values of `prediction` that it gave for them there.",
         )
 

@@ -41,7 +41,7 @@ async def _from_file(resources: Resources, request: SourceFile) -> Made:
     settings = resources.settings
     wishes = request.model_dump(include={"features", "output", "categories", "allow_training_data"})
     try:
-        described, doubt, graph, moments = await resources.children.call(
+        described, why_untried, graph, moments = await resources.children.call(
             "app.sources.upload:compile_upload",
             request.file,
             wishes,
@@ -58,8 +58,8 @@ async def _from_file(resources: Resources, request: SourceFile) -> Made:
     shape: type[FromFile] = SummaryManifest if moments else GraphManifest
     manifest = _as_described(shape.model_validate_json(described), request)
     check = await _check_of(resources, request, manifest.columns, manifest.named)
-    if doubt:
-        require_check(check, doubt.decode())
+    if why_untried:
+        require_check(check, why_untried.decode())
     if check:
         model = await asyncio.to_thread(open_source, graph, manifest, settings)
         await check.compare(model)

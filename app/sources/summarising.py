@@ -18,8 +18,8 @@ from app.sources.census import Census, Run
 from app.tables.categories import holds_numbers
 from app.tables.columns import number_columns
 from app.tables.grids import grid_in
-from app.tables.headers import locate
-from app.tables.labelled import read_labelled, read_labels, sample_id_columns
+from app.tables.headers import is_named, locate
+from app.tables.labelled import read_labelled, read_sample_ids, sample_id_columns
 from app.tables.reader import open_file
 from app.tables.sheet import Markers
 from app.tables.suspects import refuse_flat, refuse_sentinels
@@ -147,10 +147,10 @@ class _Table:
             if not checked:
                 refuse_sentinels(frame, self._order.real_values, None)
                 refuse_flat(frame, len(columns) * self._order.preparation.snv)
-            ids = read_labels(part, self.group, frame) if self.group else None
+            ids = read_sample_ids(part, self.group, frame) if self.group else None
             yield Run(frame.values, frame.positions, ids)
 
 
 def _is_named(name: str) -> bool:
     """pandas writes an index without a name, and gives it this one when it reads it back."""
-    return bool(name.strip(" ,;")) and not name.startswith("Unnamed: ")
+    return is_named(name) and not name.startswith("Unnamed: ")

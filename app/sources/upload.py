@@ -24,13 +24,13 @@ def compile_upload(content: bytes, wishes: dict[str, Any], settings: Settings) -
         if summary_file.START.match(content):
             cap_memory(settings.max_unpacked_mb * MB)
             file = summary_file.SummaryFile.unpack(content)
-            (manifest, graph), doubt, moments = compile_summary(file), "", file.pack()
+            (manifest, graph), why_untried, moments = compile_summary(file), "", file.pack()
         else:
             compiled = _compile(content, Wishes(**wishes), settings)
-            manifest, graph, doubt, moments = (
+            manifest, graph, why_untried, moments = (
                 _described(compiled),
                 compiled.graph,
-                compiled.doubt or "",
+                compiled.why_untried or "",
                 b"",
             )
     except Invalid:
@@ -47,7 +47,7 @@ def compile_upload(content: bytes, wishes: dict[str, Any], settings: Settings) -
     if (width := len(manifest.columns)) > settings.max_columns:
         limit = settings.limit("max_columns")
         raise Invalid("too_many_columns", f"The model has {width:,} columns, past {limit}.")
-    return [manifest.model_dump_json().encode(), doubt.encode(), graph, moments]
+    return [manifest.model_dump_json().encode(), why_untried.encode(), graph, moments]
 
 
 def _compile(content: bytes, wishes: Wishes, settings: Settings) -> Compiled:

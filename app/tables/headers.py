@@ -17,6 +17,11 @@ def loosely(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).replace("_", " ").casefold().split())
 
 
+def is_named(header: str) -> bool:
+    """A file that was saved again with another separator ends its rows in that one."""
+    return bool(header.strip(" ,;"))
+
+
 def match(
     wanted: Sequence[str], header: Sequence[str], aliases: Sequence[str | None]
 ) -> tuple[list[list[int]], list[str]]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from app.errors import Invalid, quoted
 from app.methods.arrays import LARGEST, Indices
-from app.methods.repeats import NO_LABEL
+from app.methods.repeats import NO_ID
 from app.settings import Settings
 from app.tables.columns import Column, names_of
 from app.tables.frame import Frame, read_frame
@@ -70,13 +70,13 @@ def sample_id_columns(names: Sequence[str]) -> list[str]:
     return sorted(ranked, key=ranked.__getitem__)
 
 
-def read_labels(sheet: Sheet, column: str, table: Frame) -> Indices:
+def read_sample_ids(sheet: Sheet, column: str, table: Frame) -> Indices:
     """A digest of each row's cell, so that ids are not stored. 7, 7.0 and " 7" are one label."""
 
     def digest(text: str) -> int:
         # Six bytes are exact in a float.
         found = hashlib.blake2b(text.casefold().removesuffix(".0").encode(), digest_size=6)
-        return NO_LABEL if text in NO_TEXT else int.from_bytes(found.digest())
+        return NO_ID if text in NO_TEXT else int.from_bytes(found.digest())
 
     texts, rows = sheet.texts(*locate([column], sheet.names))
     return np.array(

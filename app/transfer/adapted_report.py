@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from app.methods.spaces import Approach, Basis
+from app.methods.spaces import Approach, ChosenBy
 
 Pair = tuple[float, float]
 
@@ -54,7 +54,7 @@ class Plots(BaseModel):
 
 class AdaptationReport(BaseModel):
     chosen: Approach
-    chosen_by: Basis
+    chosen_by: ChosenBy
     candidates: list[Compared]
     targets: list[Move]
     plots: Plots

@@ -11,7 +11,6 @@ from app.models.drift import Probe
 from app.models.manifest import Manifest, RemoteManifest, SourceColumns
 from app.models.protocol import check_predictions
 from app.models.references import Reference
-from app.tables.columns import Projection, with_names
 from app.transfer.plan import Plan, Skipped
 from app.transfer.rows import Rows
 
@@ -45,7 +44,7 @@ async def call_sources(
 
 async def _call(models: ModelCache, plan: Plan, source: SourceColumns, rows: Rows) -> Called:
     loaded = models.get(Reference.parse(source.model))
-    its = Projection(plan.columns, with_names(loaded.manifest.columns, source.columns))(rows.rows)
+    its = source.projection(plan.columns, loaded.manifest.columns)(rows.rows)
     predictions = await loaded.model.predict(its)
     # `auto` can stand in for a source on some rows, but not on most.
     if plan.method == "paper" or np.mean(np.abs(predictions) <= LARGEST) <= 0.5:

@@ -9,7 +9,7 @@ from app.errors import Invalid, quoted
 from app.http.resources import Resources
 from app.http.rows import header_of, read_measured
 from app.methods.arrays import Indices, Matrix
-from app.methods.repeats import NO_LABEL
+from app.methods.repeats import NO_ID
 from app.models import catalogue
 from app.models.catalogue import Entry
 from app.models.manifest import SourceColumns, SummaryManifest, TransferredManifest
@@ -19,20 +19,20 @@ from app.settings import Settings
 from app.tables.columns import Column
 from app.tables.frame import Frame
 from app.tables.headers import check_rename, loosely
-from app.tables.labelled import read_labelled, read_labels, sample_id_columns
+from app.tables.labelled import read_labelled, read_sample_ids, sample_id_columns
 from app.tables.sheet import Markers, Sheet, cell, check_size
 from app.tables.suspects import refuse_flat, refuse_sentinels
 from app.transfer import choice, summaries, unlabelled, usage
 from app.transfer.layout import Layout, lay_out
 from app.transfer.plan import FEWEST_GROUPS, FEWEST_UNASKED_GROUPS, Plan
-from app.transfer.schemas import Refit, Submission
+from app.transfer.schemas import RefitRequest, Submission
 
 
 class Checked(NamedTuple):
     plan: Plan
     table: Frame
     """The labelled rows."""
-    labels: Indices
+    ids: Indices
     unlabelled: Matrix
 
 
@@ -56,8 +56,8 @@ def check_job(resources: Resources, request: Submission) -> Checked:
         _check_count(len(table.values), request.folds, settings)
         refuse_sentinels(table, request.real_values, None)
     plan = _plan(request, layout, table, adapts=bool(summary))
-    labels = _labels(sheet, plan, table)
-    if plan.group and (groups := len(set(labels))) < FEWEST_GROUPS:
+    ids = _ids(sheet, plan, table)
+    if plan.group and (groups := len(set(ids))) < FEWEST_GROUPS:
         raise Invalid(
             "too_few_groups",
             f"The column {quoted(plan.group)} makes {groups} groups, and a fit needs "
@@ -71,7 +71,7 @@ def check_job(resources: Resources, request: Submission) -> Checked:
         unlabelled.check_domains(plan, table.values, others, settings)
     choice.refuse_seen_rows(resources.store, plan, table)
     plan.table = usage.describe(sheet, table, plan, with_target=bool(plan.target), blank=blank)
-    return Checked(plan, table, labels, others)
+    return Checked(plan, table, ids, others)
 
 
 def _no_rows(columns: list[Column]) -> Frame:
@@ -114,7 +114,7 @@ def _plan(request: Submission, layout: Layout, table: Frame, *, adapts: bool) ->
     )
 
 
-def check_refit(resources: Resources, model: Reference, request: Refit) -> Checked:
+def check_refit(resources: Resources, model: Reference, request: RefitRequest) -> Checked:
     entry, settings = catalogue.find(resources.store, model), resources.settings
     if not isinstance(manifest := entry.manifest, TransferredManifest):
         advice = " Send its job again with these rows as `data`." if manifest.summaries else ""
@@ -146,36 +146,36 @@ def check_refit(resources: Resources, model: Reference, request: Refit) -> Check
         refuse_flat(table, summary.normalised_width)
         blank = unlabelled.blank_rows(sheet, table, plan)
         others = unlabelled.accepted(blank, plan, summary).values
-    labels, with_target = _labels(sheet, plan, table), not isinstance(request.target, list)
+    ids, with_target = _ids(sheet, plan, table), not isinstance(request.target, list)
     choice.refuse_seen_rows(resources.store, plan, table)
     plan.table = usage.describe(sheet, table, plan, with_target=with_target, blank=blank)
-    return Checked(plan, table, labels, others)
+    return Checked(plan, table, ids, others)
 
 
 def _sample_id(sheet: Sheet, table: Frame) -> str | None:
     """Of the other columns named like one, the likeliest that would group rows usefully."""
 
     def fault(name: str) -> int:
-        labels = read_labels(sheet, name, table)
-        groups = len(set(labels) - {NO_LABEL}) + np.count_nonzero(labels == NO_LABEL)
-        return 2 if groups < FEWEST_UNASKED_GROUPS else int(groups == len(labels))
+        ids = read_sample_ids(sheet, name, table)
+        groups = len(set(ids) - {NO_ID}) + np.count_nonzero(ids == NO_ID)
+        return 2 if groups < FEWEST_UNASKED_GROUPS else int(groups == len(ids))
 
     taken = {loosely(column.name) for column in table.columns}
     others = [name for name in sheet.names if loosely(name) not in taken]
     return min(sample_id_columns(others), key=fault, default=None)
 
 
-def _labels(sheet: Sheet, plan: Plan, table: Frame) -> Indices:
+def _ids(sheet: Sheet, plan: Plan, table: Frame) -> Indices:
     """A `group` must be there for every row. A sample id may be missing."""
     if plan.group:
-        labels = read_labels(sheet, plan.group, table)
-        if (blank := labels == NO_LABEL).any():
+        ids = read_sample_ids(sheet, plan.group, table)
+        if (blank := ids == NO_ID).any():
             where = cell(table.positions[blank.argmax()], plan.group)
             raise Invalid("missing_value", f"{where} has no value, and each row needs its `group`.")
-        return labels
+        return ids
     if plan.sample_id and list(map(loosely, sheet.names)).count(loosely(plan.sample_id)) == 1:
-        return read_labels(sheet, plan.sample_id, table)
-    return np.full(len(table.values), NO_LABEL)
+        return read_sample_ids(sheet, plan.sample_id, table)
+    return np.full(len(table.values), NO_ID)
 
 
 def _check_count(rows: int, folds: int, settings: Settings) -> None:

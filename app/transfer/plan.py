@@ -117,13 +117,17 @@ class Plan(Options):
     """Whether its sources are summaries, of which one adapted model is made."""
 
     @property
+    def spectrum_width(self) -> int:
+        return len(self.sources[0].columns)
+
+    @property
     def adapted_width(self) -> int:
         """That model reads the first columns: the summaries', and then any `domain`."""
-        return len(self.sources[0].columns) + bool(self.domain)
+        return self.spectrum_width + bool(self.domain)
 
     @property
     def domains(self) -> list[str]:
-        """The names of the target's."""
+        """The names of the target's domains."""
         return self.columns[self.adapted_width - 1].categories if self.domain else ["target"]
 
     @property

@@ -12,7 +12,7 @@ from app.models import catalogue
 from app.models.references import Reference
 from app.tables.categories import holds_numbers
 from app.tables.columns import Column
-from app.tables.headers import match, nearest
+from app.tables.headers import is_named, match, nearest
 from app.tables.reader import open_file
 from app.tables.sheet import Markers, Sheet
 from app.transfer.schemas import MOST_SOURCES
@@ -53,7 +53,7 @@ def preview(resources: Resources, request: PreviewForm) -> Preview:
     first = next(sheet.parts([]))
     return Preview(
         sheet=sheet.title,
-        columns=[_header(first, at) for at, name in enumerate(sheet.names) if name.strip(" ,;")],
+        columns=[_header(first, at) for at, name in enumerate(sheet.names) if is_named(name)],
         matches=_matches(wanted, sheet.names),
     )
 

@@ -18,11 +18,11 @@ LABELLED = "Labelled rows. Only a job over summaries can do without."
 UNLABELLED = "For summaries: rows of the target that have no labels."
 
 
-class Trial(Body):
+class DryRunOption(Body):
     dry_run: bool = Field(False, description="Check and describe the table, and fit nothing.")
 
 
-class TransferRequest(Options, TableRequest, Trial):
+class TransferRequest(Options, TableRequest, DryRunOption):
     name: Name = Field(description="The new model's name. Using one again makes its next version.")
     sources: Annotated[list[str], BeforeValidator(as_list)] = Field(
         min_length=1,
@@ -57,15 +57,15 @@ class TransferForm(TransferRequest):
 Submission = TransferJson | TransferForm
 
 
-class RefitJson(LabelledJson, Trial):
+class RefitJson(LabelledJson, DryRunOption):
     pass
 
 
-class RefitForm(LabelledForm, Trial):
+class RefitForm(LabelledForm, DryRunOption):
     pass
 
 
-Refit = RefitJson | RefitForm
+RefitRequest = RefitJson | RefitForm
 
 
 class DryRun(BaseModel):

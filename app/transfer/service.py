@@ -12,7 +12,7 @@ from app.storage.blobs import pack_arrays
 from app.tables.number_rows import NumberRows
 from app.tables.reader import Table
 from app.transfer.checks import Checked, check_job, check_refit
-from app.transfer.schemas import Refit, Submission
+from app.transfer.schemas import RefitRequest, Submission
 
 
 def submit(resources: Resources, request: Submission, key: str | None = None) -> str:
@@ -21,7 +21,7 @@ def submit(resources: Resources, request: Submission, key: str | None = None) ->
     return _enqueue(resources, request.name, idempotency, lambda: check_job(resources, request))
 
 
-def refit(resources: Resources, model: Reference, request: Refit, key: str | None) -> str:
+def refit(resources: Resources, model: Reference, request: RefitRequest, key: str | None) -> str:
     idempotency = Idempotency(key, f"{model} {_fingerprint(request)}") if key else None
     return _enqueue(
         resources, model.name, idempotency, lambda: check_refit(resources, model, request)
@@ -33,7 +33,7 @@ def _enqueue(
 ) -> str:
     if idempotency and (first := records.accepted_before(resources.store, idempotency)):
         return first
-    plan, table, labels, unlabelled = check()
+    plan, table, ids, unlabelled = check()
     rows, target = table.values[:, :-1], table.values[:, -1]
     held = [source.model for source in plan.sources]
     if plan.extends:
@@ -46,7 +46,7 @@ def _enqueue(
             rows=rows,
             target=target,
             positions=table.positions,
-            labels=labels,
+            ids=ids,
             unlabelled=unlabelled,
         ),
         sources=held,
@@ -54,7 +54,7 @@ def _enqueue(
     )
 
 
-def _fingerprint(request: Submission | Refit) -> str:
+def _fingerprint(request: Submission | RefitRequest) -> str:
     # Only what was sent, so that a retry after an upgrade with other defaults still matches.
     raw = {}
     for name in "data", "unlabelled":

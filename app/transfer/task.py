@@ -28,11 +28,12 @@ from app.tables.headers import locate
 from app.transfer.adapted_reporting import unlabelled_report
 from app.transfer.adapting import adapt_summaries, as_called
 from app.transfer.calls import call_sources
+from app.transfer.grouping import group
 from app.transfer.learners import LEARNERS
 from app.transfer.plan import Plan, Skipped
 from app.transfer.report import Refit
 from app.transfer.reporting import write_report
-from app.transfer.rows import Rows, gather, group
+from app.transfer.rows import Rows, gather
 
 Made = tuple[Manifest, dict[str, bytes], BaseModel]
 """A manifest, the contents of its blobs, and the report."""
@@ -61,7 +62,7 @@ def _without_labels(store: Store, plan: Plan, unlabelled: Matrix) -> Made:
     adapted = adapt_summaries(store, plan, unlabelled, None)
     by_domain = adapted.differs_by_domain
     manifest = AdaptedManifest(
-        columns=plan.columns[: len(plan.sources[0].columns) + by_domain],
+        columns=plan.columns[: plan.spectrum_width + by_domain],
         target=plan.target or adapted.target,
         summaries=plan.sources,
         options=plan.options().model_dump(mode="json"),

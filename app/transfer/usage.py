@@ -7,7 +7,7 @@ from app.methods.encoding import FEWEST_ROWS, common_levels
 from app.models.manifest import ADAPTED
 from app.tables.columns import Column
 from app.tables.frame import Frame
-from app.tables.headers import find, loosely
+from app.tables.headers import find, is_named, loosely
 from app.tables.sheet import Sheet
 from app.transfer.plan import LeftColumn, LeftRows, Plan, Usage, UsedColumn
 
@@ -41,7 +41,7 @@ def describe(
     left = [
         LeftColumn(name=name, reason=_why_left(name, plan))
         for at, name in enumerate(sheet.names)
-        if at not in read and (name.strip(" ,;") or at < last)
+        if at not in read and (is_named(name) or at < last)
     ]
     taken = np.union1d(table.positions, (blank or table).positions)
     gaps = {

@@ -28,7 +28,7 @@ def judge(found: Transfer) -> Verdict:
     likely = f"The true gain is likely between {low:z.0%} and {high:z.0%}."
     figures = {"gain": share, "gain_interval": (low, high), "probability": probability}
     if share < LEAST_GAIN or probability < EVEN or not spread_of(sample.sources).any():
-        text = f"{subject} did not help beyond chance: the held-out RMSE is {errors}. {likely}"
+        text = f"{subject} did not help enough to count: the held-out RMSE is {errors}. {likely}"
         return Verdict(outcome="no_help", text=text, **figures)
     lower = f"the held-out RMSE is {errors}, which is {share:.0%} lower"
     if probability < SURE:

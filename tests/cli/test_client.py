@@ -148,13 +148,29 @@ def test_a_header_cannot_steer_the_terminal(remote, folder):
     assert "\\x1b[2J[red]" in shown
 
 
-def test_ctrl_c_cancels_the_job(service, folder, name):
+def test_a_files_name_never_puts_a_source_in_a_transferred_models_place(
+    remote, service, folder, name
+):
+    service.fit(name, "partner", ROWS)
+    (folder / "their model.joblib").rename(folder / f"{name}.joblib")
+    assert printed(remote("register", f"{name}.joblib")) == f"{name}-source:1\n"
+
+
+def test_empty_rows_count_in_row_numbers(remote, folder):
+    (folder / "gap.csv").write_text("a,b,c\n1,2,3\n,,\n4,5,6\n")
+    assert json.loads(printed(remote("predict", "partner", "gap.csv", "--json")))[
+        "row_numbers"
+    ] == [1, 3]
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGHUP])
+def test_an_interruption_cancels_the_job(service, folder, name, stop):
     service.register_callable(f"{name}-s", "held")
     ROWS.to_csv(folder / "lab.csv")
     argv = [COMMAND, "transfer", f"{name}-s", folder / "lab.csv", "--target", "y", "--name", name]
     with subprocess.Popen(argv, env=environment(service.folder)) as process:
         service.held_child()
-        process.send_signal(signal.SIGINT)
+        process.send_signal(stop)
     (job,) = (one for one in ok(service.get("/transfer-jobs"))["jobs"] if one["name"] == name)
     assert (process.returncode, job["status"]) == (130, "cancelled")
 

@@ -22,7 +22,7 @@ def test_only_health_and_docs_are_open(service, header):
 
 
 def test_the_docs_need_no_other_host(service):
-    page = service.get("/", headers={"Authorization": ""}, follow_redirects=True).text
+    page = service.get("/docs", headers={"Authorization": ""}).text
     links = re.findall(r'(?:src|href)="([^"]+)"', page)
     assert len(links) == 3
     for link in links:

@@ -105,5 +105,5 @@ def test_an_unknown_job_is_a_404(service, job_id):
 def test_a_stored_report_is_served_whatever_its_fields():
     fields = {"id": "1", "name": "lab", "status": "succeeded", "progress": 1, "model": "lab:1"}
     times = {"created_at": 0, "finished_at": 1}
-    job = TransferJob(**fields, **times, error=None, report={"tau": 0.4})
+    job = TransferJob(**fields, **times, kind="transfer", error=None, report={"tau": 0.4})
     assert job.model_dump()["report"] == {"tau": 0.4}

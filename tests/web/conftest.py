@@ -10,8 +10,9 @@ from tests.service import serve, taurho
 from tests.web.visit import QUIET, Visit
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def browser():
+    """For no longer than the module, since Playwright runs an event loop in this thread."""
     found = (
         os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")
     )
@@ -24,7 +25,7 @@ def browser():
         yield playwright.chromium.launch(executable_path=found, args=QUIET)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def demo(tmp_path_factory, browser):
     folder = tmp_path_factory.mktemp("page")
     with serve(folder, demo="true") as service:

@@ -1,6 +1,7 @@
 """Calls to a service: one that is named, the store's own, or one that is started for the while."""
 
 import os
+import signal
 import socket
 import sys
 from collections.abc import Iterator, Mapping
@@ -112,23 +113,35 @@ class Service:
 @contextmanager
 def connect(url: str | None, *, creates: bool = False, fits: bool = False) -> Iterator[Service]:
     """`creates` says that the store may be new, and `fits` that a worker is needed."""
-    from app.access.first import ensure_key
-
-    umask, settings = os.umask(0o077), read_settings()
-    with in_a_line(), ExitStack() as stack:
-        ours = address.running_at(settings.store)
-        if url and url.rstrip("/") != ours:
-            # The store's key goes to the store's service alone.
-            if settings.api_key is None:
-                sys.exit(f"Set TAURHO_API_KEY to a key of {terminal.plain(url)}.")
-            key = settings.api_key.get_secret_value()
-        else:
-            if not creates:
-                require_store(settings)
-            url = ours or stack.enter_context(_started(settings, with_worker=fits))
-            key = settings.api_key.get_secret_value() if settings.api_key else ensure_key(settings)
+    for number in signal.SIGTERM, signal.SIGHUP:  # These too get Ctrl-C's clearing up.
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    with ExitStack() as stack:
+        umask = os.umask(0o077)
+        with in_a_line():
+            client = stack.enter_context(_reach(url, stack, creates=creates, fits=fits))
         os.umask(umask)  # What the command writes is the user's, and not the store's.
-        yield Service(stack.enter_context(_client(url, key, is_ours=url == ours)))
+        try:
+            yield Service(client)
+        except OSError as error:
+            sys.exit(1 if isinstance(error, BrokenPipeError) else terminal.plain(error))
+
+
+def _reach(url: str | None, stack: ExitStack, *, creates: bool, fits: bool) -> httpx.Client:
+    settings = read_settings()
+    ours, key = (
+        address.running_at(settings.store),
+        settings.api_key and settings.api_key.get_secret_value(),
+    )
+    if url and url.rstrip("/") != ours:
+        # The store's key goes to the store's service alone.
+        if not key:
+            sys.exit(f"Set TAURHO_API_KEY to a key of {terminal.plain(url)}.")
+        return _client(url, key, is_ours=False)
+    if not creates:
+        require_store(settings)
+    url = ours or stack.enter_context(_started(settings, with_worker=fits))
+    return _client(url, key or settings.key_file.read_text(), is_ours=True)
 
 
 def _client(url: str, key: str, *, is_ours: bool) -> httpx.Client:

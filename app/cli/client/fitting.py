@@ -53,11 +53,12 @@ def register(
 
     form = fields(
         more,
-        name=name or name_from(file),
+        name=name,
         features=features,
         allow_training_data=allow_training_data,
     )
     with connect(url, creates=True) as service:
+        form["name"] = name or _own_name(service, file, is_source=True)
         made = _register(service, file, form, check)
     terminal.as_json(made) if as_json else print(_reference(made))
 
@@ -100,28 +101,21 @@ def transfer(
     """Adapt models to a table of measurements, and say whether they helped."""
     from app.cli.client.connection import Refusal, connect, path
 
-    if absent := [one for one in sources if os.sep in one and not Path(one).is_file()]:
+    is_file = {one: Path(one).is_file() for one in sources}
+    if absent := [one for one in sources if os.sep in one and not is_file[one]]:
         raise typer.BadParameter(f"There is no file {absent[0]!r}.")
-    name, registered = name or name_from(table), dict[str, str]()
     form = fields(
-        more,
-        rename,
-        name=name,
-        target=target,
-        group=group,
-        features=features,
-        sheet=sheet,
-        dry_run=dry_run,
+        more, rename, target=target, group=group, features=features, sheet=sheet, dry_run=dry_run
     )
-    files = [one for one in dict.fromkeys(sources) if Path(one).is_file()]
-    with connect(url, creates=bool(files), fits=not dry_run) as service:
+    registered: dict[str, str] = {}
+    with connect(url, creates=any(is_file.values()), fits=not dry_run) as service:
+        name = name or _own_name(service, table, is_source=False)
         try:
-            for file in files:
-                own = name_from(Path(file))
-                source = {"name": f"{own}-source" if own == name else own}
-                source |= fields(None, allow_training_data=allow_training_data)
+            for file in filter(is_file.get, is_file):
+                own = _own_name(service, Path(file), is_source=True, taken=name)
+                source = fields(None, name=own, allow_training_data=allow_training_data)
                 registered[file] = _reference(_register(service, Path(file), source))
-            form["sources"] = [registered.get(one, one) for one in sources]
+            form |= {"name": name, "sources": [registered.get(one, one) for one in sources]}
             reply = service.send(path(JOBS), form, {"file": table, "unlabelled": unlabelled})
             _conclude(service, reply, as_json=as_json)
             if reply.get("id"):
@@ -131,6 +125,15 @@ def transfer(
             for reference in registered.values():
                 with suppress(Refusal):
                     service.call("DELETE", path("models", reference))
+
+
+def _own_name(service: "Service", file: Path, *, is_source: bool, taken: str | None = None) -> str:
+    """The file's, unless a source would then take a transferred model's place, or the reverse."""
+    name = name_from(file)
+    newest = service.call("GET", "/models", params={"name": name, "limit": 1})["models"]
+    if name == taken or any(bool(model["sources"]) == is_source for model in newest):
+        return f"{name}-{'source' if is_source else 'transferred'}"
+    return name
 
 
 def refit(

@@ -35,7 +35,7 @@ More = Annotated[
 
 
 def fields(more: list[str] | None, rename: list[str] | None = None, **named: Any) -> dict[str, Any]:
-    """Those of a form."""
+    """A form's fields, from a command's options."""
     form = {name: value for name, value in named.items() if value is not None}
     if features := form.get("features"):
         form["features"] = json.dumps(features)  # Else a header such as [1] would be a list.

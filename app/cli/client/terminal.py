@@ -2,6 +2,7 @@
 
 import io
 import json
+import math
 import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -21,14 +22,14 @@ CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 PIPE_WIDTH = 10_000
 
 
-def plain(value: object) -> str:
+def plain(value: object, digits: int = 6) -> str:
     match value:
         case None:
             return ""
         case bool():
             return "yes" if value else ""
         case float():
-            return f"{value:.6g}"
+            return f"{value:.{digits}g}"
         case list():
             return ", ".join(map(plain, value))
     return CONTROL.sub(lambda found: repr(found[0])[1:-1], str(value))
@@ -63,9 +64,18 @@ def table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         shown.add_column(
             Text(plain(header)), justify="right" if is_numeric else "left", overflow="fold"
         )
+    digits = [
+        _digits([x for x in column if type(x) is float]) for column in zip(*rows, strict=True)
+    ]
     for row in rows:
-        shown.add_row(*(Text(plain(cell)) for cell in row))
+        shown.add_row(*(Text(plain(*pair)) for pair in zip(row, digits, strict=True)))
     _console().print(shown)
+
+
+def _digits(values: list[float]) -> int:
+    """Enough to tell these apart, as 1000.001 from 1000.002."""
+    spread = max(values) - min(values) if values else 0
+    return max(6, math.ceil(math.log10(max(map(abs, values)) / spread)) + 3) if spread else 6
 
 
 def progress() -> Progress:

@@ -70,7 +70,7 @@ def _save(service: "Service", form: dict[str, Any], table: Path, output: Path) -
 
 
 def _with_intervals(service: "Service", form: dict[str, Any], table: Path) -> Any:
-    """As a scored file has them: where the model can give them."""
+    """With intervals, if the model can give them."""
     from app.cli.client.connection import Refusal
 
     try:
@@ -85,7 +85,9 @@ def _show_predictions(reply: dict[str, Any]) -> None:
     from app.cli.client import terminal
 
     names = [n for n in ("predictions", "lower", "upper", "outside", "imputed") if n in reply]
-    rows = zip(count(1), *(reply[name][:ROWS_SHOWN] for name in names))
+    rows = zip(
+        reply.get("row_numbers", count(1)), *(reply[n][:ROWS_SHOWN] for n in names), strict=False
+    )
     terminal.table(["Row", "Prediction", *map(str.title, names[1:])], rows)
     if (total := len(reply["predictions"])) > ROWS_SHOWN:
         terminal.say(f"These are {ROWS_SHOWN} of {total:,} rows. --output saves them all.")

@@ -10,7 +10,7 @@ import sklearn
 from sklearn.exceptions import InconsistentVersionWarning
 
 from app.compile.compiled import WAY_OUT, Compiled, Load, Wishes, not_a_regressor, unsupported
-from app.compile.estimator import compile_estimator, doubt_of
+from app.compile.estimator import compile_estimator, untried
 from app.compile.estimators.rules import RULES
 from app.errors import Invalid, quoted
 
@@ -114,5 +114,5 @@ def compile_file(opened: tuple[Any, list[str]], wishes: Wishes, load: Load) -> C
 
 
 def _blame_release(releases: list[str]) -> None:
-    if doubt := doubt_of(releases):
-        raise Invalid("unsupported_version", f"{doubt} This one does not work. {WAY_OUT}")
+    if why_untried := untried(releases):
+        raise Invalid("unsupported_version", f"{why_untried} This one does not work. {WAY_OUT}")

@@ -95,7 +95,6 @@ def wrapped(
         [helper.make_tensor_value_info("features", TensorProto.DOUBLE, ["rows", len(columns)])],
         [helper.make_tensor_value_info(prediction, TensorProto.DOUBLE, ["rows", 1])],
         [tensor for tensor in constants if tensor.name in needed],
-        sparse_initializer=model.graph.sparse_initializer,
     )
     opsets = {"": OPSET} | {
         "" if one.domain == "ai.onnx" else one.domain: one.version for one in model.opset_import

@@ -42,6 +42,12 @@ export function numberIn(box, name) {
   throw new Problem("not_a_number", `${name}: write a number, as in 1200.5.`);
 }
 
+export const valuesIn = (box) =>
+  box.value
+    .split(";")
+    .map((value) => value.trim())
+    .filter(Boolean);
+
 export function onSubmit(handler) {
   const onsubmit = (event) => {
     event.preventDefault();
@@ -53,12 +59,14 @@ export function onSubmit(handler) {
 /** The real input lies over the whole area, so clicks, keys and drops all reach it. */
 export function drop(label, note, onFile) {
   const chosen = h("small", note);
-  const input = h("input", { type: "file", "aria-label": label });
+  const input = h("input", { type: "file", multiple: true, "aria-label": label });
   const area = h("div.drop", input, h("strong", label), chosen);
   input.addEventListener("change", () => {
-    const [file] = input.files;
-    if (!file) return;
+    const [file, another] = input.files; // Without `multiple`, several would be ignored.
     input.value = ""; // So that the same file can be chosen again, once mended.
+    area.parentNode.querySelector(".drop + .problem")?.remove();
+    if (another) area.after(problemOf(new Problem("several", "Take one file at a time.")));
+    if (!file || another) return;
     chosen.textContent = file.name;
     area.classList.add("filled");
     onFile(file);
@@ -82,10 +90,11 @@ export function outcome() {
     running = null;
     fill(place);
   };
+  /** If `doing` is null, the last result stays meanwhile, so that nothing moves under a click. */
   place.run = async (doing, action, explain = problemOf) => {
-    place.clear();
+    running?.abort();
     const { signal } = (running = new AbortController());
-    fill(place, h("p.busy", doing));
+    if (doing !== null) fill(place, h("p.busy", doing));
     let shown;
     try {
       shown = await action(signal);

@@ -32,6 +32,14 @@ export function number(value, digits = 4) {
   return size >= 10 ** digits ? value.toFixed(0) : String(Number(value.toPrecision(digits)));
 }
 
+/** Enough to tell these apart, as 1000.01 from 1000.02. */
+export function digitsFor(values) {
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  return high > low
+    ? Math.min(Math.max(5, Math.ceil(Math.log10(Math.max(high, -low) / (high - low))) + 3), 12)
+    : 7;
+}
+
 export const percent = (share) => `${Math.round(100 * share) || 0}%`;
 export const count = (n, thing) => `${n.toLocaleString("en")} ${thing}${n === 1 ? "" : "s"}`;
 export const words = (code) => code.replaceAll("_", " ");

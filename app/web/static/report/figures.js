@@ -56,6 +56,9 @@ export function heatMaps(report) {
   ];
 }
 
+/** A lone value is given by its edges, or it would be drawn as wide as the axis. */
+const widened = (values) => (values.length > 1 ? values : [values[0] - 0.05, values[0] + 0.05]);
+
 function heatMap(surface, report, scale) {
   const { tau, rho, rmse } = surface;
   const [left, right] = [tau[0], tau.at(-1)];
@@ -70,8 +73,8 @@ function heatMap(surface, report, scale) {
   });
   const cells = {
     type: "heatmap",
-    x: tau,
-    y: rho,
+    x: widened(tau),
+    y: widened(rho),
     z: rho.map((_, row) => rmse.map((errors) => Math.log(errors[row] || Number.MIN_VALUE))),
     customdata: rho.map((_, row) => rmse.map((errors) => errors[row])),
     colorscale: SHADES.map((shade, at) => [at / (SHADES.length - 1), shade]),

@@ -45,10 +45,10 @@ export function matchByName(preview, earlier = {}) {
 }
 
 /** The same, for a model whose columns have no names. */
-export function matchByPosition(preview, width) {
+export function matchByPosition(preview, width, earlier) {
   const names = preview.columns.map((column) => column.name);
   if (width > MOST_SHOWN) {
-    const first = select(choicesOf(preview.columns, "Choose…"), "", { required: true });
+    const first = select(choicesOf(preview.columns, "Choose…"), earlier?.[0], { required: true });
     const headers = () =>
       first.value ? names.slice(first.selectedIndex - 1).slice(0, width) : [""];
     const note = `The model's ${width} columns have no names. They are taken in the table's order.`;
@@ -56,7 +56,9 @@ export function matchByPosition(preview, width) {
     return { node, headers, fields: () => ({ features: headers() }) };
   }
   const choices = choicesOf(preview.columns, "Choose…");
-  const lists = Array.from({ length: width }, () => select(choices, "", { required: true }));
+  const lists = Array.from({ length: width }, (_, at) =>
+    select(choices, earlier?.[at], { required: true }),
+  );
   const headers = () => lists.map((list) => list.value);
   return {
     node: [

@@ -2,7 +2,7 @@
 
 import { form, path, post, referenceOf } from "../api.js";
 import { button, field, outcome, select, text } from "../controls.js";
-import { h, hint, section, table } from "../dom.js";
+import { digitsFor, h, hint, section, table } from "../dom.js";
 import { usage } from "../report/usage.js";
 import { rowsFor } from "./rows.js";
 
@@ -26,7 +26,7 @@ function suggesting(model) {
     const chosen = reply.values.map((values, at) => [
       reply.row_numbers[at],
       ...names.map((name) => values[name]),
-      Number(reply.predictions[at].toPrecision(5)),
+      Number(reply.predictions[at].toPrecision(digitsFor(reply.predictions))),
     ]);
     return [
       table(["Row", ...names, "Prediction"], chosen, 10),
@@ -39,17 +39,23 @@ function suggesting(model) {
 
 function adding(model) {
   const url = path`models/${referenceOf(model)}/refit`;
-  const rows = rowsFor(model, "Drop the new measurements", "Checking…", async (fields, signal) => {
-    const [tried, status] = [
-      await post(url, form({ ...fields, dry_run: true }), signal),
-      outcome(),
-    ];
-    const start = () =>
-      status.once("Sending…", async () => {
-        location.hash = path`/jobs/${(await post(url, form(fields))).id}`;
-      });
-    return [usage(tried.table), button("Fit the next version", start, "primary"), status];
-  });
+  const rows = rowsFor(
+    model,
+    "Drop the new measurements",
+    "Checking…",
+    async (fields, signal) => {
+      const [tried, status] = [
+        await post(url, form({ ...fields, dry_run: true }), signal),
+        outcome(),
+      ];
+      const start = () =>
+        status.once("Sending…", async () => {
+          location.hash = path`/jobs/${(await post(url, form(fields))).id}`;
+        });
+      return [usage(tried.table), button("Fit the next version", start, "primary"), status];
+    },
+    model.target,
+  );
   const note = hint("Send the whole sheet if you like: rows that were sent before count once.");
   return h("div.card", section("Add measurements", note, rows.node));
 }

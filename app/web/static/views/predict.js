@@ -2,7 +2,7 @@
 
 import { form, post, referenceOf, send } from "../api.js";
 import { button, field, numberIn, onSubmit, outcome, select, submit, text } from "../controls.js";
-import { count, download, h, hint, number, section, table } from "../dom.js";
+import { count, digitsFor, download, h, hint, number, section, table } from "../dom.js";
 import { rowsFor } from "./rows.js";
 
 const MOST_FIELDS = 60;
@@ -43,10 +43,11 @@ function oneRow(model) {
     const rows = [model.columns.map(valueOf)];
     const data = model.features ? { columns: model.features, rows } : rows;
     const reply = await ask(model, (fields) => ({ ...fields, data }), signal);
-    const range = reply.lower && [reply.lower[0], reply.upper[0]].map((end) => number(end, 5));
+    const all = [reply.predictions[0], ...(reply.lower ?? []), ...(reply.upper ?? [])];
+    const [value, ...range] = all.map((one) => number(one, digitsFor(all)));
     return [
-      h("p.figure", h("small", model.target ?? "Prediction"), number(reply.predictions[0], 5)),
-      range && hint(`90% interval: ${range.join(" to ")}`),
+      h("p.figure", h("small", model.target ?? "Prediction"), value),
+      range.length > 0 && hint(`90% interval: ${range.join(" to ")}`),
       warningsIn(reply),
     ];
   }
@@ -93,10 +94,14 @@ function firstRows(reply) {
   const rows = predictions.slice(0, ROWS_SHOWN).map((value, at) => {
     const flags = [outside?.[at] && "unlike your rows", imputed?.[at] && "has a gap"];
     const ends = lower ? [lower[at], upper[at]] : [];
-    return [at + 1, value, ...ends, flags.filter(Boolean).join(", ")];
+    return [reply.row_numbers?.[at] ?? at + 1, value, ...ends, flags.filter(Boolean).join(", ")];
   });
   return [
-    table(["Row", "Prediction", ...(lower ? ["90% from", "to"] : []), "Note"], rows, 5),
+    table(
+      ["Row", "Prediction", ...(lower ? ["90% from", "to"] : []), "Note"],
+      rows,
+      digitsFor(rows.flatMap((row) => row.slice(1, -1))),
+    ),
     predictions.length > ROWS_SHOWN &&
       hint(`The download has all ${count(predictions.length, "row")}.`),
     warningsIn(reply),

@@ -1,12 +1,22 @@
 // A file of rows for a model, with its columns matched by the user if their names differ.
 
 import { form, post, referenceOf } from "../api.js";
-import { drop, field, onSubmit, outcome, problemOf, submit, TABLES, text } from "../controls.js";
+import {
+  drop,
+  field,
+  onSubmit,
+  outcome,
+  problemOf,
+  submit,
+  TABLES,
+  text,
+  valuesIn,
+} from "../controls.js";
 import { fill, h, hint } from "../dom.js";
 import { faultIn, matchByName, matchByPosition } from "./matching.js";
 
-/** `act` takes the request's fields and a signal, and gives what to show. */
-export function rowsFor(model, label, doing, act) {
+/** `act` takes the request's fields and a signal, and gives what to show. `target` is wanted too. */
+export function rowsFor(model, label, doing, act, target = null) {
   const [mending, result] = [h("div"), outcome()];
   let fields = null;
 
@@ -15,6 +25,7 @@ export function rowsFor(model, label, doing, act) {
       return await act(fields, signal);
     } catch (error) {
       if (error.code === "ambiguous_sheet") askSheet();
+      else if (["suspected_sentinel", "not_a_number"].includes(error.code)) askValues();
       else if (["missing_column", "features_needed"].includes(error.code)) await askColumns(signal);
       else throw error;
       return error.code !== "features_needed" && problemOf(error);
@@ -37,9 +48,23 @@ export function rowsFor(model, label, doing, act) {
     ask(h("div.fields", field("Worksheet", sheet)), () => ({ sheet: sheet.value }));
   }
 
+  function askValues() {
+    const [missing, real] = [text({ placeholder: "-999; n.d." }), text()];
+    const boxes = [
+      field("Values that mean missing", missing),
+      target && field("Odd values that were really measured", real),
+    ];
+    ask(h("div.fields", boxes), () => ({
+      missing_values: valuesIn(missing),
+      real_values: valuesIn(real),
+    }));
+  }
+
   async function askColumns(signal) {
     const asked = form({ file: fields.file, sheet: fields.sheet, models: [referenceOf(model)] });
     const preview = await post("tables/preview", asked, signal);
+    const hasTarget = preview.columns.some((column) => column.name === target);
+    if (target) preview.matches.push({ name: target, header: hasTarget ? target : null });
     const matching = model.features
       ? matchByName(preview, fields.rename)
       : matchByPosition(preview, model.feature_count);

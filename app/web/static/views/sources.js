@@ -37,8 +37,8 @@ export function sourcePicker(onChange) {
     for (let n = 2; taken.has(name); n++) name = `${nameFrom(file)}-${n}`;
     const register = async () => {
       const model = await post("source-models", form({ name, file, ...more }));
-      choose([...picker.chosen, model]);
       await picker.refresh();
+      choose([...picker.chosen, model]);
     };
     const again = (added) => upload(file, { ...more, ...added });
     status.run("Checking the model…", register, (error) => [problemOf(error), cure(error, again)]);

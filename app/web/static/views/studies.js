@@ -56,7 +56,7 @@ export async function study(signal, name) {
 }
 
 function asker(name, people) {
-  const who = text({ required: true, maxlength: 200, list: "people" });
+  const who = text({ required: true, maxlength: 200, pattern: ".*\\S.*", list: "people" });
   const go = () => (location.hash = path`/studies/${name}/ask/${who.value.trim()}`);
   return h(
     "form.card",

@@ -53,21 +53,24 @@ function build() {
   }
 
   function check() {
-    start.disabled = true;
     starting.clear();
     for (const old of columns.querySelectorAll(".problem")) old.remove();
     const fault = choices ? choices.fault() : "Nothing yet.";
+    start.disabled = Boolean(fault);
     const tryOut = async (signal) => {
       if (fault) return hint(fault);
       const found = await post("transfer-jobs", request({ dry_run: true }), signal);
-      start.disabled = false;
       return usage(found.table);
     };
-    used.run("Checking the table…", tryOut, (error) => {
-      const place = choices.placeOf(error);
-      place?.append(problemOf(error));
-      return place ? hint("Mend the field that is marked above.") : problemOf(error);
-    });
+    used.run(
+      fault || !used.querySelector("table") ? "Checking the table…" : null,
+      tryOut,
+      (error) => {
+        const place = choices.placeOf(error);
+        place?.append(problemOf(error));
+        return place ? hint("Mend the field that is marked above.") : problemOf(error);
+      },
+    );
   }
 
   function take(chosen) {
