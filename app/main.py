@@ -103,7 +103,7 @@ def create_api(resources: Resources) -> FastAPI:
         app.include_router(router)
     page.install(app)
     problems.install(app)
-    openapi.complete(app.openapi())
+    openapi.install(app)
     return app
 
 

@@ -8,7 +8,7 @@ from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, WorkflowSerializa
 
 from app.jobs import leases
 from app.jobs.children import Children
-from app.jobs.queue import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, JobQueue
+from app.jobs.queue import APPLICATION, APPLICATION_VERSION, WORKFLOW, JobQueue
 from app.jobs.running import Runner
 from app.jobs.takeover import LOOKS, Takeover
 from app.logs import Seldom
@@ -48,14 +48,9 @@ class Worker:
         async def workflow(job_id: str) -> None:
             await self._runner.run(job_id)
 
+        # Before the launch, or the queue would be noticed only a second later.
+        self._queue.register()
         DBOS.launch()
-        # A model's name is the partition, so its versions come in the order of their jobs.
-        DBOS.register_queue(
-            QUEUE,
-            worker_concurrency=self._settings.worker_jobs,
-            partition_concurrency=1,
-            polling_interval_sec=0.05,
-        )
 
     def look(self) -> bool:
         """Call it every `look_seconds`. Whether the database answered."""

@@ -47,8 +47,8 @@ class Bench:
     def as_json(self, path: str, rows: pd.DataFrame, **fields: Any) -> Callable[[], None]:
         return self.post(path, content=json.dumps(fields | {"data": table(rows)}))
 
-    def as_file(self, path: str, name: str, **fields: Any) -> Callable[[], None]:
-        return self.post(path, data=fields, files={"file": self.read(name)})
+    def as_file(self, path: str, file: str, **fields: Any) -> Callable[[], None]:
+        return self.post(path, data=fields, files={"file": self.read(file)})
 
     def command(self, *arguments: object) -> Callable[[], None]:
         return lambda: taurho(self.service.folder, *arguments).check_returncode()

@@ -1,6 +1,5 @@
 """`taurho worker`: the worker's life as a process."""
 
-import asyncio
 import signal
 import threading
 import time
@@ -32,7 +31,6 @@ def run_worker(settings: Settings, heartbeat: Path | None, parent: int | None) -
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     signal.signal(signal.SIGINT, stop_at_once)
     worker = Worker(settings, children)
-    asyncio.run(children.call("gc:enable", seconds=600))  # Returns once children can start.
     threading.Thread(
         target=_repeat, args=(worker.sweep, settings.sweep_seconds / SWEEPS), daemon=True
     ).start()

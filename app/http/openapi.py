@@ -1,6 +1,9 @@
 """The parts of the OpenAPI document that FastAPI cannot derive from the routes' signatures."""
 
+from functools import cache
 from typing import Any
+
+from fastapi import FastAPI
 
 from app.http.bodies import Body
 from app.http.guard import PUBLIC
@@ -41,7 +44,13 @@ def request_body(
     return {"requestBody": {"required": True, "content": content}}
 
 
-def complete(document: dict[str, Any]) -> None:
+def install(app: FastAPI) -> None:
+    """The document is made when it is first asked for, since that would slow every start."""
+    derive = app.openapi
+    app.openapi = cache(lambda: _completed(derive()))  # type: ignore[method-assign]
+
+
+def _completed(document: dict[str, Any]) -> dict[str, Any]:
     """Add the key and the error body, and move the bodies' definitions to where they are sought."""
     components = document["components"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
@@ -57,3 +66,4 @@ def complete(document: dict[str, Any]) -> None:
             operation["responses"]["default"] = {"description": "An error", "content": content}
             for body in operation.get("requestBody", {}).get("content", {}).values():
                 schemas |= body["schema"].pop("$defs", {})
+    return document

@@ -42,7 +42,7 @@ class Children:
         # Else an `app.py` in the working directory would hide this package from the server.
         os.environ["PYTHONSAFEPATH"] = "1"
         self._context = multiprocessing.get_context("forkserver")
-        self._context.set_forkserver_preload([__name__, *preload])
+        self._context.set_forkserver_preload(["app.jobs.nice", *preload])
         # The server inherits this, so that Ctrl-C during its imports prints no traceback.
         interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)
         multiprocessing.forkserver.ensure_running()

@@ -31,6 +31,15 @@ class JobQueue:
             retry_connection_errors=False,
         )
 
+    def register(self) -> None:
+        """A model's name is the partition, so its versions come in the order of their jobs."""
+        self._client.register_queue(
+            QUEUE,
+            worker_concurrency=self._settings.worker_jobs,
+            partition_concurrency=1,
+            polling_interval_sec=0.05,
+        )
+
     def submit(
         self,
         *,
