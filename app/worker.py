@@ -39,6 +39,7 @@ class Worker:
             serializer=DBOSPortableJSONSerializer(),
             run_migrations=False,
             log_level="WARNING",
+            notification_listener_polling_interval_sec=0.1,  # A stop waits this out.
         )
         DBOS(config=config)
         DBOS.logger.handlers, DBOS.logger.propagate = [], True  # Into our own format.

@@ -1,9 +1,11 @@
 """Prometheus metrics. Each API process counts in a file, and a scrape adds the files up."""
 
+import os
 from collections.abc import Iterator
 from functools import cache
 
 import prometheus_client as prometheus
+from prometheus_client import values
 from prometheus_client.metrics_core import (
     CounterMetricFamily,
     GaugeMetricFamily,
@@ -20,6 +22,10 @@ from app.storage.store import Store
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 LATENCIES = 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60
 JOB_TIMES = 0.25, 1, 2.5, 10, 30, 60, 300, 900
+
+# By default each count asks the system for the process's id, in case it has forked. Ours do not.
+if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
+    values.ValueClass = values.MultiProcessValue(cache(os.getpid))  # type: ignore[no-untyped-call]
 
 SECONDS = prometheus.Histogram(
     "taurho_request_seconds", "Time to answer", ["route", "method", "status"], buckets=LATENCIES

@@ -26,5 +26,5 @@ class Resources:
 
 def resources_of(request: Request) -> Resources:
     # A plain call, since `Depends` would add half again to a small request's time.
-    resources: Resources = request.app.state.resources
+    resources: Resources = request.app.state["resources"]
     return resources

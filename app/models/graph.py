@@ -18,8 +18,6 @@ from app.threads import INLINE_CELLS, on_all_cores
 
 # Work that takes no longer than this is done on the event loop.
 INLINE_SECONDS = 0.0005
-# A graph that takes this many rows in that time gains nothing from sharing its runs.
-GATHERED_BELOW = 1024
 # The rows of one turn on a core.
 RUN_ROWS = 2048
 # Bounds the memory of a wide layer, and keeps a batch in the processor's cache.
@@ -49,8 +47,7 @@ class GraphModel:
         self._outputs = [output.name for output in self._session.get_outputs()]
         # A foreign graph's time may depend on its rows.
         self._inline_rows = 0 if foreign else self._rows_in_time()
-        is_worth = not foreign and self._inline_rows < GATHERED_BELOW
-        self._gather = Gatherer[Vector](lambda values, rows: values[rows]) if is_worth else None
+        self._gather = None if foreign else Gatherer[Vector](lambda values, rows: values[rows])
 
     def run(self, features: Matrix, **others: Matrix) -> Vector:
         inputs, size = {"features": features, **others}, self._batch_rows

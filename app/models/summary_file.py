@@ -13,7 +13,7 @@ from app.methods.arrays import LARGEST
 from app.methods.moments import Labelled
 from app.methods.spaces import Preparation
 from app.methods.summary import FEWEST_SAMPLES, MOST_FREQUENCIES, Summary, allowed_directions
-from app.storage.blobs import pack_arrays, unpack_arrays
+from app.storage.npz import pack_arrays, unpack_arrays
 
 HEADING = "taurho_summary"
 # A zip file names its first member from its 31st byte.

@@ -11,7 +11,7 @@ from app.methods.encoding import Encoding
 from app.methods.guard import Guard
 from app.methods.kernel import Kernel
 from app.models.drift import Probe
-from app.storage.blobs import pack_arrays, unpack_arrays
+from app.storage.npz import pack_arrays, unpack_arrays
 
 PARTS = {"encoding": Encoding, "guard": Guard, "kernel": Kernel}
 

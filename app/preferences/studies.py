@@ -12,7 +12,7 @@ from app.preferences.design import Design
 from app.preferences.prior import Prior
 from app.preferences.schemas import StudyView
 from app.preferences.study import Catalogue, Study
-from app.storage.blobs import pack_arrays, unpack_arrays
+from app.storage.npz import pack_arrays, unpack_arrays
 from app.storage.store import Store
 from app.storage.tables import answers, now, studies
 

@@ -7,7 +7,7 @@ from app.methods.arrays import LARGEST, Matrix
 from app.methods.spaces import Readout
 from app.models import catalogue
 from app.models.references import Reference
-from app.storage.blobs import unpack_arrays
+from app.storage.npz import unpack_arrays
 from app.tables.suspects import refuse_flat
 
 

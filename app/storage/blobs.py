@@ -6,16 +6,13 @@ that is paired with the wrong files destroys none of them.
 """
 
 import hashlib
-import io
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from typing import Any, Protocol
+from typing import Protocol
 
-import numpy as np
 import sqlalchemy as sa
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from app.errors import Damaged, Unavailable
@@ -118,15 +115,3 @@ def let_go(connection: sa.Connection, blobs: Iterable[Blob]) -> None:
 def _note(connection: sa.Connection, blobs: Iterable[Blob], *, doomed: bool) -> None:
     if rows := [{"key": blob.key, "doomed": doomed} for blob in blobs]:
         connection.execute(loose.insert(), rows)
-
-
-def pack_arrays(**arrays: NDArray[Any]) -> bytes:
-    packed = io.BytesIO()
-    np.savez(packed, allow_pickle=False, **arrays)
-    return packed.getvalue()
-
-
-def unpack_arrays(content: bytes) -> Mapping[str, NDArray[Any]]:
-    """Each array is read when it is asked for."""
-    arrays: Mapping[str, NDArray[Any]] = np.load(io.BytesIO(content), allow_pickle=False)
-    return arrays

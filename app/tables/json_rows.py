@@ -27,7 +27,7 @@ class NamedRows(BaseModel):
 def _form(table: object) -> str | None:
     if isinstance(table, list):
         return "objects" if table and isinstance(table[0], dict) else "bare"
-    is_named = isinstance(table, NamedRows) or (isinstance(table, dict) and "rows" in table)
+    is_named = "rows" in table if isinstance(table, dict) else isinstance(table, NamedRows)
     return "named" if is_named else None
 
 

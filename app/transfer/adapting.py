@@ -13,7 +13,7 @@ from app.models import catalogue
 from app.models.manifest import ADAPTED, GraphManifest
 from app.models.references import Reference
 from app.models.summary_file import SummaryFile
-from app.storage.blobs import pack_arrays
+from app.storage.npz import pack_arrays
 from app.storage.store import Store
 from app.transfer.calls import Called
 from app.transfer.plan import Plan

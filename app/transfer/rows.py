@@ -12,7 +12,7 @@ from app.models.manifest import TransferredManifest
 from app.models.references import Reference
 from app.models.training import Training
 from app.settings import Settings
-from app.storage.blobs import unpack_arrays
+from app.storage.npz import unpack_arrays
 from app.storage.store import Store
 from app.tables.columns import Projection, merged
 from app.tables.sheet import check_size

@@ -8,7 +8,7 @@ from app.jobs import records
 from app.jobs.records import Idempotency
 from app.models import catalogue
 from app.models.references import Reference
-from app.storage.blobs import pack_arrays
+from app.storage.npz import pack_arrays
 from app.tables.number_rows import NumberRows
 from app.tables.reader import Table
 from app.transfer.checks import Checked, check_job, check_refit

@@ -21,7 +21,7 @@ from app.models.cache import ModelCache
 from app.models.manifest import ADAPTED, AdaptedManifest, Manifest, SourceUse, TransferredManifest
 from app.models.training import Training
 from app.settings import Settings
-from app.storage.blobs import pack_arrays
+from app.storage.npz import pack_arrays
 from app.storage.outages import reporting_outages
 from app.storage.store import Store
 from app.tables.headers import locate

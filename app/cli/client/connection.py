@@ -157,6 +157,7 @@ def _client(url: str, key: str, *, is_ours: bool) -> httpx.Client:
         base_url=parsed,
         headers={"Authorization": f"Bearer {key.strip()}"},
         timeout=httpx.Timeout(None, connect=CONNECT_SECONDS),
+        verify=parsed.scheme == "https",  # Loading certificates takes longer than most calls.
         trust_env=not is_ours and parsed.host not in LOOPBACK,  # No proxy, for those.
     )
 
