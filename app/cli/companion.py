@@ -1,6 +1,8 @@
 """The processes that a command keeps beside itself: a worker, and API processes."""
 
 import logging
+import os
+import signal
 import socket
 import subprocess
 import sys
@@ -79,6 +81,9 @@ class Companion:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
+        if self._is_apart:  # A fork server that is still importing would hold our output open.
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
         self._link.close()
 
 

@@ -11,9 +11,10 @@ import httpx
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 
 from tests.servers import eventually, free_port
-from tests.service import environment, ok, problem, started
+from tests.service import environment, ok, problem, saved, started
 from tests.spectra import spectra
 
 pytestmark = pytest.mark.slow
@@ -99,6 +100,13 @@ def test_the_guides_work_one_after_another(reader):
         rows.to_csv(reader.folder / f"{name}.csv", index=False)
     assert '"predictions"' in reader.types(*blocks("docs/calibration.md"))
     assert '"utility"' in reader.types(*blocks("docs/preferences.md"))
+    client, source = reader.client("8000", "models_store"), Ridge().fit([[0], [1]], [0, 2])
+    fields = {"name": "partner", "features": "a"}
+    ok(client.post("/source-models", data=fields, files={"file": saved(source)}), 201)
+    job = client.post(
+        "/transfer-jobs?wait=60", content=blocks("docs/api.md", "json")[0], timeout=90
+    )
+    assert ok(job, 202)["status"] == "succeeded"
     (backup,) = (block for block in blocks("docs/store.md") if block.startswith("taurho backup"))
     assert "Restored" in reader.types(backup)
 

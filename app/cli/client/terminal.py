@@ -112,7 +112,7 @@ def report(found: dict[str, Any]) -> None:
         print()
         table(
             ["Model", "Held-out error (RMSE)"],
-            ([label, errors[key]] for key, label in names.items()),
+            ([label, float(f"{errors[key]:.3g}")] for key, label in names.items()),
         )
         print()
         say(
