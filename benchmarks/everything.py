@@ -35,13 +35,14 @@ def seconds(work: Callable[[], object]) -> float:
 
 def megabytes(work: Callable[[], object]) -> float:
     """The peak of taurho's largest process. It is a run of its own, since sampling takes time."""
-    sizes, done = [0], threading.Event()
+    sizes, done, own = [0], threading.Event(), psutil.Process().cmdline()
 
     def sample() -> None:
         while True:
             for process in psutil.Process().children(recursive=True):
                 with suppress(psutil.Error):
-                    if process.name().startswith(("python", "taurho")):
+                    # Until it has started its program, a child is a copy of this process.
+                    if process.name().startswith(("python", "taurho")) and process.cmdline() != own:
                         sizes.append(process.memory_info().rss)
             if done.wait(SAMPLE_SECONDS):
                 return
