@@ -2,7 +2,7 @@
 
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from app.access.keys import Access, Key
 from app.http.bodies import Body
@@ -16,15 +16,13 @@ def _printable(text: str) -> str:
 
 
 class KeyRequest(Body):
-    empty_is_absent = False  # Without `models`, a key is for every model.
+    empty_is_absent = False  # Without `models` or `study`, a key is for every model.
 
     name: Annotated[str, AfterValidator(_printable)] = Field(
         min_length=1, max_length=100, description="Who or what it is for."
     )
     access: Access = Field("predict", description="With a `study`, the default is `study`.")
-    study: Annotated[Name | None, BeforeValidator(lambda name: name or None)] = Field(
-        None, description="Limits it to asking and answering there."
-    )
+    study: Name | None = Field(None, description="Limits it to asking and answering there.")
     models: list[Name] | None = Field(
         None,
         min_length=1,

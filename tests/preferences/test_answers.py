@@ -168,7 +168,12 @@ def test_a_study_key_asks_and_answers(service, study, name):
 
 @pytest.mark.parametrize(
     "fields",
-    [{"access": "study"}, {"access": "full", "study": "a"}, {"study": "a", "models": ["a"]}],
+    [
+        {"access": "study"},
+        {"study": ""},
+        {"access": "full", "study": "a"},
+        {"study": "a", "models": ["a"]},
+    ],
 )
 def test_a_key_is_never_wider_than_it_was_asked_to_be(service, fields):
     problem(service.post("/keys", json={"name": "kiosk"} | fields), 422, "invalid_request")
