@@ -183,19 +183,22 @@ def ended(job_id: str) -> Conflict:
 
 
 @contextmanager
-def succeeding(store: Store, job_id: str, report: BaseModel) -> Iterator[tuple[sa.Connection, str]]:
+def succeeding(
+    store: Store, job_id: str, report: dict[str, Any]
+) -> Iterator[tuple[sa.Connection, str]]:
     """The transaction in which to publish the job's result, and the job's name."""
-    reported, update = report.model_dump(mode="json"), update_unfinished(job_id)
+    update = update_unfinished(job_id)
     with changing(store) as connection:
-        if not (job := _end(connection, update, "succeeded", progress=1.0, report=reported)):
+        if not (job := _end(connection, update, "succeeded", progress=1.0, report=report)):
             raise ended(job_id)
         yield connection, job.name
     store.blobs.discard(blobs_of(job))
 
 
 def succeed(store: Store, job_id: str, manifest: Manifest, report: BaseModel) -> None:
-    with succeeding(store, job_id, report) as (connection, name):
-        model = catalogue.publish(connection, name, manifest, report.model_dump(mode="json"))
+    reported = report.model_dump(mode="json")
+    with succeeding(store, job_id, reported) as (connection, name):
+        model = catalogue.publish(connection, name, manifest, reported)
         connection.execute(jobs.update().where(jobs.c.id == job_id).values(model=str(model)))
 
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from app.errors import Invalid
 from app.methods.arrays import Matrix, Vector
-from app.methods.choices.population import Population
 from app.methods.choices.posterior import belief_after
 from app.methods.choices.questions import certainty, most_informative
 from app.preferences.answers import Answer, as_arrays
@@ -44,10 +43,9 @@ class Person:
                 "start a study that has them, with this one as its `prior`.",
             )
         self._study, self._given, self._grid = study, given, study.design.grid()
-        self._population: Population = study.population
-        self._basis, self._offered = self._population.basis, study.alternatives
-        self._belief = belief_after(as_arrays(given, study), self._basis, self._population.belief)
-        self._average: Vector = self._basis(self._offered).mean(axis=0)
+        self._basis, self._offered = study.population.basis, study.alternatives
+        self._belief = belief_after(as_arrays(given, study), self._basis, study.population.belief)
+        self._average = study.average_terms
 
     def _utilities(self, rows: Matrix) -> Vector:
         return (self._basis(rows) - self._average) @ self._belief.mean

@@ -4,7 +4,6 @@ from functools import lru_cache
 from typing import Any
 
 import sqlalchemy as sa
-from pydantic import BaseModel
 
 from app.access import caller
 from app.errors import Conflict, NotFound, quoted
@@ -76,8 +75,8 @@ def take_turn(connection: sa.Connection, study: Study) -> None:
     _update(connection, study, fits=studies.c.fits)
 
 
-def publish(connection: sa.Connection, study: Study, prior: Prior, report: BaseModel) -> None:
-    values = {"learnt": prior.model_dump(), "report": report.model_dump(mode="json")}
+def publish(connection: sa.Connection, study: Study, prior: Prior, report: dict[str, Any]) -> None:
+    values = {"learnt": prior.model_dump(), "report": report}
     _update(connection, study, fits=studies.c.fits + 1, fitted_at=now(), **values)
 
 

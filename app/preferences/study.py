@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from app.methods.arrays import Matrix
+from app.methods.arrays import Matrix, Vector
 from app.methods.choices.answers import Answers
 from app.methods.choices.basis import Basis
 from app.methods.choices.population import Population
@@ -53,3 +53,11 @@ class Study:
         if self.alternatives is None:
             return None
         return Population.flat(Basis.fit(self.design.utility, self.alternatives))
+
+    @cached_property
+    def average_terms(self) -> Vector:
+        """Of the `alternatives`. Utilities are given against them."""
+        assert self.population
+        assert self.alternatives is not None
+        average: Vector = self.population.basis(self.alternatives).mean(axis=0)
+        return average

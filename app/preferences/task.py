@@ -35,7 +35,7 @@ def run(settings: Settings, job_id: str) -> None:
         log_loss=_log_loss(trial.losses),
         by_turn=[_log_loss(trial.losses[trial.turns == turn]) for turn in np.unique(trial.turns)],
         tastes=_tastes(learnt, features) if study.design.utility == "linear" else None,
-    )
+    ).model_dump(mode="json")
     with records.succeeding(store, job_id, report) as (connection, _):
         studies.publish(connection, study, Prior.of(learnt, features), report)
 

@@ -19,6 +19,7 @@ from app.cli.client.options import (
     Url,
     fields,
     name_from,
+    reference_of,
 )
 
 if TYPE_CHECKING:
@@ -51,16 +52,11 @@ def register(
     from app.cli.client import terminal
     from app.cli.client.connection import connect
 
-    form = fields(
-        more,
-        name=name,
-        features=features,
-        allow_training_data=allow_training_data,
-    )
+    form = fields(more, features=features, allow_training_data=allow_training_data)
     with connect(url, creates=True) as service:
         form["name"] = name or _own_name(service, file, is_source=True)
         made = _register(service, file, form, check)
-    terminal.as_json(made) if as_json else print(_reference(made))
+    terminal.as_json(made) if as_json else print(reference_of(made))
 
 
 def _register(
@@ -72,10 +68,6 @@ def _register(
     for text in made["notes"]:
         terminal.note(f"{file.name}: {text}")
     return made
-
-
-def _reference(model: dict[str, Any]) -> str:
-    return f"{model['name']}:{model['version']}"
 
 
 def transfer(
@@ -114,7 +106,7 @@ def transfer(
             for file in filter(is_file.get, is_file):
                 own = _own_name(service, Path(file), is_source=True, taken=name)
                 source = fields(None, name=own, allow_training_data=allow_training_data)
-                registered[file] = _reference(_register(service, Path(file), source))
+                registered[file] = reference_of(_register(service, Path(file), source))
             form |= {"name": name, "sources": [registered.get(one, one) for one in sources]}
             reply = service.send(path(JOBS), form, {"file": table, "unlabelled": unlabelled})
             _conclude(service, reply, as_json=as_json)

@@ -56,3 +56,7 @@ def _pair(parts: list[str], option: str) -> tuple[str, str]:
 
 def name_from(file: Path) -> str:
     return re.sub(r"[^A-Za-z0-9._-]+", "-", file.stem).strip("._-")[:50] or "model"
+
+
+def reference_of(model: dict[str, Any]) -> str:
+    return f"{model['name']}:{model['version']}"

@@ -8,7 +8,18 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from app.cli.client.options import Features, Json, Model, More, Rename, Sheet, Table, Url, fields
+from app.cli.client.options import (
+    Features,
+    Json,
+    Model,
+    More,
+    Rename,
+    Sheet,
+    Table,
+    Url,
+    fields,
+    reference_of,
+)
 
 if TYPE_CHECKING:
     from app.cli.client.connection import Service
@@ -146,7 +157,7 @@ def models(
         ["Model", "Kind", "Columns", "Target", "Sources", "Aliases", "Made"],
         (
             [
-                f"{one['name']}:{one['version']}",
+                reference_of(one),
                 *map(one.get, ("kind", "feature_count", "target", "sources", "aliases")),
                 terminal.when(one["created_at"]),
             ]
